@@ -1,0 +1,161 @@
+#include "command.h"
+
+#include "base/error.h"
+#include "base/nearest.h"
+#include "report/table.h"
+
+#include <ergmeter.h>
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_OPTIONS = 48, FIRST_LONG_ONLY = 256 };
+
+int complain(int status, const char *format, ...)
+{
+    struct pool pool = {0};
+    struct text line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_printable(&line, pool_vprintf(&pool, format, arguments));
+    va_end(arguments);
+    fprintf(stderr, "ergmeter: %s\n", text_string(&line));
+    text_free(&line);
+    pool_free(&pool);
+    return status;
+}
+
+const char *option_nth(const struct arguments *arguments, const char *name, size_t nth)
+{
+    for (size_t i = 0; i < arguments->option_count; i++)
+        if (strcmp(arguments->options[i].name, name) == 0 && nth-- == 0)
+            return arguments->options[i].value;
+    return NULL;
+}
+
+const char *option_value(const struct arguments *arguments, const char *name)
+{
+    for (size_t i = arguments->option_count; i-- > 0;)
+        if (strcmp(arguments->options[i].name, name) == 0)
+            return arguments->options[i].value;
+    return NULL;
+}
+
+int parse_duration(const char *string, double *seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ns", 1e-9}, {"us", 1e-6}, {"\u00b5s", 1e-6}, {"ms", 1e-3}, {"s", 1},
+                 {"sec", 1},   {"m", 60},    {"min", 60},       {"h", 3600}};
+    char *unit;
+    double number = parse_double(string, &unit);
+    if (unit == string || !isfinite(number) || number < 0)
+        return fail(EINVAL, "'%s' is not a time such as 500ms or 2s", string);
+    unit += strspn(unit, " ");
+    if (!*unit)
+        return fail(EINVAL, "the time '%s' needs a unit: %sms or %ss?", string, string, string);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (strcasecmp(unit, units[i].name) == 0) {
+            *seconds = number * units[i].seconds;
+            return 0;
+        }
+    }
+    return fail(EINVAL, "'%s' is not a time: write a decimal point, and us, ms, s, min or h", string);
+}
+
+static int print_help(const struct command *command)
+{
+    struct text out = {0};
+    struct table table = {0};
+    text_printf(&out, "usage: ergmeter %s [OPTIONS] %s\n\n%s\n\n", command->name,
+                command->operands ? command->operands : "", command->summary);
+    for (const struct option_spec *option = command->options; option->name; option++) {
+        const char letter[] = {'-', option->letter, ',', '\0'};
+        table_left(&table, "%-3s --%s %s", option->letter ? letter : "", option->name,
+                   option->argument ? option->argument : "");
+        table_left(&table, "%s", option->help);
+        table_end_row(&table);
+    }
+    table_finish(&table, "  ", &out);
+    text_drain(&out, stdout);
+    text_free(&out);
+    return 0;
+}
+
+static int code_of(const struct command *command, size_t index)
+{
+    return command->options[index].letter ? command->options[index].letter : FIRST_LONG_ONLY + (int)index;
+}
+
+static int fail_unknown(const struct command *command, const char *word)
+{
+    if (!starts_with(word, "--"))
+        return fail(EINVAL, "%s has no option -%c: see `ergmeter %s --help`", command->name, optopt,
+                    command->name);
+    char name[64];
+    snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    struct nearest nearest = {.typed = name};
+    for (const struct option_spec *option = command->options; option->name; option++)
+        nearest_consider(&nearest, option->name);
+    if (nearest.best && strcmp(nearest.best, name) == 0)
+        return fail(EINVAL, "--%s takes no value", name);
+    if (nearest.best)
+        return fail(EINVAL, "%s has no option --%s: did you mean --%s?", command->name, name, nearest.best);
+    return fail(EINVAL, "%s has no option --%s: see `ergmeter %s --help`", command->name, name,
+                command->name);
+}
+
+/* Returns 0, 1 if help was asked for, or an error. */
+static int parse(const struct command *command, int argc, char **argv, struct arguments *arguments)
+{
+    struct option longs[MOST_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    char shorts[2 * MOST_OPTIONS + 4] = "+:h";
+    size_t length = strlen(shorts);
+    for (size_t i = 0; i < MOST_OPTIONS && command->options[i].name; i++) {
+        const struct option_spec *option = &command->options[i];
+        longs[i + 1] = (struct option){option->name, option->argument != NULL, NULL, code_of(command, i)};
+        if (option->letter)
+            shorts[length++] = option->letter;
+        if (option->letter && option->argument)
+            shorts[length++] = ':';
+    }
+    for (int code; (code = getopt_long(argc, argv, shorts + !command->wraps_program, longs, NULL)) != -1;) {
+        if (code == 'h')
+            return 1;
+        if (code == '?')
+            return fail_unknown(command, argv[optind - 1]);
+        if (code == ':')
+            return fail(EINVAL, "%s needs a value: see `ergmeter %s --help`", argv[optind - 1],
+                        command->name);
+        size_t index = 0;
+        while (code_of(command, index) != code)
+            index++;
+        arguments->options[arguments->option_count++] =
+            (struct given_option){command->options[index].name, optarg ? optarg : ""};
+    }
+    arguments->operands = argv + optind;
+    arguments->operand_count = (size_t)(argc - optind);
+    if (arguments->operand_count && !command->operands)
+        return fail(EINVAL, "%s takes only options, but got '%s'", command->name, argv[optind]);
+    return 0;
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+    /* Options can be run together, so there may be one for each character. */
+    size_t most = 1;
+    for (int i = 0; i < argc; i++)
+        most += argv[i][0] == '-' ? strlen(argv[i]) : 0;
+    struct pool pool = {0};
+    struct arguments arguments = {.options = pool_alloc(&pool, most * sizeof(struct given_option))};
+    int result = arguments.options ? parse(command, argc, argv, &arguments) : fail_no_memory();
+    if (result < 0)
+        result = complain(command->wraps_program ? EXIT_WRAPPER_FAILED : EXIT_USAGE, "%s", erg_error());
+    else
+        result = result ? print_help(command) : command->run(&arguments);
+    pool_free(&pool);
+    return result;
+}

@@ -1,0 +1,149 @@
+/* ergmeter list: this machine's channels. */
+#include "base/json.h"
+#include "command.h"
+#include "core/catalog.h"
+#include "os/sysfs.h"
+#include "output.h"
+#include "report/table.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+struct listing {
+    struct channel_set channels;
+    size_t hidden;
+};
+
+static double wrap_point(const struct channel *channel)
+{
+    return channel->wrap ? (double)channel->wrap * channel->scale : NAN;
+}
+
+static void render_text(const void *result, struct text *out)
+{
+    const struct listing *listing = result;
+    struct table table = {0};
+    if (sysroot())
+        text_add(out, "From the files under ERGMETER_SYSROOT, not from this machine.\n\n");
+    static const char *const headings[] = {"channel", "unit", "kind", "scope", "source", "what it is"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_left(&table, "%s", headings[i]);
+    table_end_row(&table);
+    for (size_t i = 0; i < listing->channels.count; i++) {
+        const struct channel *channel = listing->channels.items[i];
+        table_left(&table, "%s", channel->name);
+        table_left(&table, "%s", channel->unit);
+        table_left(&table, "%s", channel_kind_names[channel->kind]);
+        table_left(&table, "%s", channel_scope_names[channel->scope]);
+        table_left(&table, "%s", channel->source ? channel->source : "");
+        if (!channel_is_available(channel))
+            table_left(&table, "unavailable: %s", channel->reason);
+        else
+            table_left(&table, "%s%s%s", channel->about ? channel->about : "",
+                       channel->inside ? ", inside " : "", channel->inside ? channel->inside : "");
+        table_end_row(&table);
+    }
+    table_finish(&table, "", out);
+    if (listing->hidden)
+        text_printf(out,
+                    "\n%zu more are unavailable here: see `ergmeter list --all` and `ergmeter doctor`.\n",
+                    listing->hidden);
+}
+
+static void render_json(const void *result, struct text *out)
+{
+    const struct listing *listing = result;
+    struct json json = {.text = out};
+    json_object_open(&json, NULL);
+    json_put_number(&json, "format", 1);
+    json_put_optional(&json, "sysroot", sysroot());
+    json_array_open(&json, "channels");
+    for (size_t i = 0; i < listing->channels.count; i++) {
+        const struct channel *channel = listing->channels.items[i];
+        json_object_open(&json, NULL);
+        for (size_t s = 0; s < CHANNEL_STRINGS; s++)
+            json_put_optional(&json, channel_strings[s].key, *channel_string_at(channel, s));
+        json_put_bool(&json, "available", channel_is_available(channel));
+        json_put_string(&json, "kind", channel_kind_names[channel->kind]);
+        json_put_string(&json, "scope", channel_scope_names[channel->scope]);
+        json_put_number(&json, "wrap", wrap_point(channel));
+        json_put_number(&json, "update_period", channel->update_period);
+        json_put_number(&json, "read_cost", channel->read_cost);
+        json_object_close(&json);
+    }
+    json_array_close(&json);
+    json_object_close(&json);
+    json_end_line(&json);
+}
+
+static void render_csv(const void *result, struct text *out)
+{
+    const struct listing *listing = result;
+    text_add(out,
+             "name,unit,kind,scope,source,inside,available,about,reason,fix,wrap,update_period,read_cost\n");
+    for (size_t i = 0; i < listing->channels.count; i++) {
+        const struct channel *channel = listing->channels.items[i];
+        const char *fields[] = {channel->name,
+                                channel->unit,
+                                channel_kind_names[channel->kind],
+                                channel_scope_names[channel->scope],
+                                channel->source,
+                                channel->inside,
+                                channel_is_available(channel) ? "true" : "false",
+                                channel->about,
+                                channel->reason,
+                                channel->fix};
+        for (size_t f = 0; f < COUNT_OF(fields); f++)
+            csv_text(out, fields[f]);
+        csv_number(out, wrap_point(channel));
+        csv_number(out, channel->update_period);
+        csv_number(out, channel->read_cost);
+        csv_end_row(out);
+    }
+}
+
+static bool is_wanted(const struct channel *channel, const struct arguments *arguments)
+{
+    for (char *const *word = arguments->operands; *word; word++)
+        if (strcasestr(channel->name, *word) || fnmatch(*word, channel->name, FNM_CASEFOLD) == 0)
+            return true;
+    return arguments->operand_count == 0;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct catalog catalog = {0};
+    struct listing listing = {0};
+    catalog_discover(&catalog, "*");
+    /* Programs get everything and can filter; people get what works unless they ask. */
+    bool all = option_value(arguments, "all") || option_value(arguments, "json") ||
+               option_value(arguments, "csv") || arguments->operand_count;
+    for (size_t i = 0; i < catalog.set.count; i++) {
+        const struct channel *channel = catalog.set.items[i];
+        bool superseded = catalog_is_placeholder(channel) && catalog_has(&catalog, channel->name);
+        if (superseded || !is_wanted(channel, arguments))
+            continue;
+        if (all || channel_is_available(channel))
+            channel_set_put(&listing.channels, channel);
+        else
+            listing.hidden++;
+    }
+    static const struct renderers renderers = {render_text, render_json, render_csv};
+    int status = listing.channels.count
+                     ? outputs_render(arguments, &renderers, &listing)
+                     : complain(EXIT_FAILED, "no channel matches '%s'", arguments->operands[0]);
+    channel_set_free(&listing.channels);
+    catalog_free(&catalog);
+    return status;
+}
+
+const struct command command_list = {
+    .name = "list",
+    .operands = "[WORD|PATTERN...]",
+    .summary = "list the channels that can be measured",
+    .options =
+        (const struct option_spec[]){
+            {'a', "all", NULL, "also those that are unavailable here"}, OPTION_JSON, OPTION_CSV, {0}},
+    .run = run,
+};

@@ -1,0 +1,56 @@
+#include "base/nearest.h"
+#include "command.h"
+
+#include <ergmeter.h>
+#include <string.h>
+
+#define COMMANDS(X) X(list)
+
+#define DECLARE(name) extern const struct command command_##name;
+#define ADDRESS(name) &command_##name,
+
+COMMANDS(DECLARE)
+
+static const struct command *const commands[] = {COMMANDS(ADDRESS)};
+
+static void print_help(FILE *stream)
+{
+    fputs("usage: ergmeter COMMAND [OPTIONS]\n\n"
+          "Tells what a command or a piece of code costs in time, hardware counters and energy.\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nStart with `ergmeter run -- CMD`. `ergmeter COMMAND --help` lists a command's options.\n",
+          stream);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    const char *name = argv[1];
+    if (strcmp(name, "--version") == 0) {
+        printf("ergmeter %s\n", erg_version());
+        return 0;
+    }
+    char help[] = "--help";
+    if (strcmp(name, "help") == 0 || strcmp(name, help) == 0 || strcmp(name, "-h") == 0) {
+        if (argc == 2) {
+            print_help(stdout);
+            return 0;
+        }
+        name = argv[2];
+        argv[2] = help;
+    }
+    struct nearest nearest = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0)
+            return command_main(commands[i], argc - 1, argv + 1);
+        nearest_consider(&nearest, commands[i]->name);
+    }
+    if (nearest.best)
+        return complain(EXIT_USAGE, "unknown command '%s': did you mean '%s'?", name, nearest.best);
+    return complain(EXIT_USAGE, "unknown command '%s': to measure it, use `ergmeter run -- %s`", name, name);
+}

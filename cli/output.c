@@ -1,0 +1,81 @@
+#include "output.h"
+
+#include "base/error.h"
+
+#include <ergmeter.h>
+#include <errno.h>
+#include <string.h>
+
+static int open_one(struct output *output, const char *path)
+{
+    if (!path)
+        return 0;
+    bool standard = strcmp(path, "-") == 0;
+    *output = (struct output){standard ? stdout : fopen(path, "we"), standard ? "standard output" : path};
+    return output->stream ? 0 : fail(errno, "cannot write %s: %s", path, strerror(errno));
+}
+
+int outputs_open(struct outputs *outputs, const struct arguments *arguments, FILE *text_stream)
+{
+    const char *json = option_value(arguments, "json");
+    const char *csv = option_value(arguments, "csv");
+    *outputs = (struct outputs){0};
+    if (json && csv && strcmp(json, csv) == 0)
+        return fail(EINVAL, "--json and --csv cannot both go to '%s'", json);
+    int result = open_one(&outputs->json, json);
+    if (result == 0)
+        result = open_one(&outputs->csv, csv);
+    if (result < 0) {
+        if (outputs->json.stream && outputs->json.stream != stdout)
+            fclose(outputs->json.stream);
+        *outputs = (struct outputs){0};
+        return result;
+    }
+    if (outputs->json.stream != text_stream && outputs->csv.stream != text_stream)
+        outputs->text = (struct output){text_stream, "standard output"};
+    return 0;
+}
+
+static int close_one(struct output *output)
+{
+    FILE *stream = output->stream;
+    output->stream = NULL;
+    if (!stream || stream == stderr)
+        return 0;
+    bool failed = ferror(stream);
+    failed |= (stream == stdout ? fflush(stream) : fclose(stream)) != 0;
+    return failed ? fail(EIO, "cannot write %s: %s", output->path, strerror(errno)) : 0;
+}
+
+int outputs_close(struct outputs *outputs)
+{
+    int text = close_one(&outputs->text);
+    int json = close_one(&outputs->json);
+    int csv = close_one(&outputs->csv);
+    return csv < 0 ? csv : json < 0 ? json : text;
+}
+
+int outputs_render(const struct arguments *arguments, const struct renderers *renderers, const void *result)
+{
+    struct outputs outputs;
+    if (outputs_open(&outputs, arguments, stdout) < 0)
+        return complain(EXIT_FAILED, "%s", erg_error());
+    const struct {
+        void (*render)(const void *result, struct text *out);
+        FILE *stream;
+    } forms[] = {{renderers->text, outputs.text.stream},
+                 {renderers->json, outputs.json.stream},
+                 {renderers->csv, outputs.csv.stream}};
+    struct text out = {0};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (forms[i].stream) {
+            forms[i].render(result, &out);
+            text_drain(&out, forms[i].stream);
+        }
+    }
+    int error = outputs_close(&outputs);
+    if (out.failed)
+        error = fail_no_memory();
+    text_free(&out);
+    return error < 0 ? complain(EXIT_FAILED, "%s", erg_error()) : 0;
+}

@@ -1,0 +1,34 @@
+/* Where a command's results go: text for people, --json FILE and --csv FILE. */
+#pragma once
+
+#include "base/text.h"
+#include "command.h"
+
+#include <stdio.h>
+
+struct output {
+    FILE *stream; /* NULL if this form is not wanted */
+    const char *path;
+};
+
+struct outputs {
+    struct output text, json, csv;
+};
+
+/*
+ * Opens the files, so that a bad path is known before the work is done. Text goes to `text_stream`, unless
+ * that is standard output and another form has taken it. Returns 0, or an error from fail().
+ */
+int outputs_open(struct outputs *outputs, const struct arguments *arguments, FILE *text_stream);
+/* Fails if anything could not be written. */
+int outputs_close(struct outputs *outputs);
+
+/* Each appends one form of `result` to `out`. `csv` may be NULL if the command has no such option. */
+struct renderers {
+    void (*text)(const void *result, struct text *out);
+    void (*json)(const void *result, struct text *out);
+    void (*csv)(const void *result, struct text *out);
+};
+
+/* Opens, renders and closes, with text on standard output. Returns the exit status. */
+int outputs_render(const struct arguments *arguments, const struct renderers *renderers, const void *result);

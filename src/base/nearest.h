@@ -1,0 +1,12 @@
+/* Finds the word that a mistyped one was meant to be. */
+#pragma once
+
+#include <stddef.h>
+
+struct nearest {
+    const char *typed;
+    const char *best; /* NULL until a candidate is close enough */
+    size_t distance;
+};
+
+void nearest_consider(struct nearest *nearest, const char *candidate);

@@ -1,0 +1,185 @@
+#include "core/catalog.h"
+
+#include "base/error.h"
+#include "base/nearest.h"
+#include "base/text.h"
+#include "core/energy.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+
+static const struct source *added_sources[8];
+
+void source_register(const struct source *source)
+{
+    for (size_t i = 0; i < COUNT_OF(added_sources); i++) {
+        if (!added_sources[i] || added_sources[i] == source) {
+            added_sources[i] = source;
+            return;
+        }
+    }
+}
+
+const struct source *source_at(size_t index)
+{
+    for (const struct source *const *source = source_registry; *source; source++)
+        if (index-- == 0)
+            return *source;
+    return index < COUNT_OF(added_sources) ? added_sources[index] : NULL;
+}
+
+const struct source *source_named(const char *name)
+{
+    const struct source *source;
+    for (size_t i = 0; name && (source = source_at(i)); i++)
+        if (strcmp(source->name, name) == 0)
+            return source;
+    return NULL;
+}
+
+bool catalog_is_placeholder(const struct channel *channel)
+{
+    return strchr(channel->name, '*') != NULL;
+}
+
+static void put(struct catalog *catalog, const struct channel *channel)
+{
+    const struct channel *known = channel_set_find(&catalog->set, channel->name);
+    if (known && (channel_is_available(known) || !channel_is_available(channel)))
+        return;
+    struct channel *added = channel_set_put(&catalog->set, channel);
+    if (!added)
+        return;
+    added->source = catalog->adding ? catalog->adding->name : NULL;
+    added->scale = added->scale ? added->scale : 1;
+}
+
+void catalog_add(struct catalog *catalog, const struct channel *channel)
+{
+    put(catalog, channel);
+    if (energy_is_channel(channel)) {
+        struct channel power = energy_mean_power(channel, &catalog->set.pool);
+        put(catalog, &power);
+    }
+}
+
+void catalog_add_missing(struct catalog *catalog, const char *pattern, const char *unit, const char *reason,
+                         const char *fix)
+{
+    struct channel missing = {.name = pattern, .unit = unit, .scope = SCOPE_NODE};
+    channel_disable(&missing, reason, fix);
+    catalog_add(catalog, &missing);
+}
+
+bool catalog_has(const struct catalog *catalog, const char *pattern)
+{
+    if (!strchr(pattern, '*')) {
+        const struct channel *channel = channel_set_find(&catalog->set, pattern);
+        return channel && channel_is_available(channel);
+    }
+    for (size_t i = 0; i < catalog->set.count; i++)
+        if (channel_is_available(catalog->set.items[i]) &&
+            fnmatch(pattern, catalog->set.items[i]->name, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool could_match(const char *pattern, const char *prefix)
+{
+    size_t literal = strcspn(pattern, "*");
+    return starts_with(pattern, prefix) || (pattern[literal] && strncmp(pattern, prefix, literal) == 0);
+}
+
+static bool could_provide(const struct source *source, const char *pattern)
+{
+    for (const char *const *prefix = source->prefixes; prefix && *prefix; prefix++)
+        if (could_match(pattern, *prefix) ||
+            (starts_with(*prefix, "energy") && could_match(pattern, "power")))
+            return true;
+    return strcmp(pattern, "*") == 0;
+}
+
+void catalog_discover(struct catalog *catalog, const char *pattern)
+{
+    const struct source *asking = catalog->adding;
+    bool wants_total = strcmp(pattern, "energy") == 0 || strcmp(pattern, "power") == 0 ||
+                       (strchr(pattern, '*') && fnmatch(pattern, "energy", 0) == 0);
+    const struct source *source;
+    for (size_t i = 0; (source = source_at(i)); i++) {
+        if (catalog->discovered >> i & 1)
+            continue;
+        if (could_provide(source, pattern) || (wants_total && could_provide(source, "energy.*"))) {
+            catalog->discovered |= UINT64_C(1) << i;
+            catalog->adding = source;
+            source->discover(catalog);
+        }
+    }
+    if (wants_total && !catalog->has_energy) {
+        catalog->has_energy = true;
+        catalog->adding = NULL;
+        struct channel total = energy_total(&catalog->set);
+        catalog_add(catalog, &total);
+    }
+    catalog->adding = asking;
+}
+
+static int resolve(struct catalog *catalog, const char *name)
+{
+    int result = -ENOENT;
+    const struct source *source;
+    for (size_t i = 0; result == -ENOENT && (source = source_at(i)); i++) {
+        catalog->adding = source;
+        result = source->resolve ? source->resolve(catalog, name) : -ENOENT;
+    }
+    catalog->adding = NULL;
+    return result;
+}
+
+/* A script that names energy.dram.0 should also run on a machine without it. */
+static void add_if_missing_here(struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->set.count; i++) {
+        struct channel missing = *catalog->set.items[i];
+        if (catalog_is_placeholder(&missing) && fnmatch(missing.name, name, 0) == 0) {
+            if (catalog_has(catalog, missing.name))
+                channel_disable(&missing, "this machine has no such channel: see `ergmeter list`", NULL);
+            missing.name = name;
+            channel_set_put(&catalog->set, &missing);
+            return;
+        }
+    }
+}
+
+static int fail_unknown(struct catalog *catalog, const char *name)
+{
+    catalog_discover(catalog, "*");
+    struct nearest nearest = {.typed = name};
+    for (size_t i = 0; i < catalog->set.count; i++)
+        nearest_consider(&nearest, catalog->set.items[i]->name);
+    if (nearest.best)
+        return fail(ENOENT, "unknown channel '%s': did you mean '%s'?", name, nearest.best);
+    return fail(ENOENT, "unknown channel '%s': `ergmeter list` shows them all", name);
+}
+
+int catalog_find(struct catalog *catalog, const char *name, const struct channel **channel)
+{
+    catalog_discover(catalog, name);
+    if (!channel_set_find(&catalog->set, name)) {
+        int result = resolve(catalog, name);
+        if (result == -ENOENT)
+            add_if_missing_here(catalog, name);
+        else if (result < 0)
+            return result;
+    }
+    if (catalog->set.pool.failed)
+        return fail_no_memory();
+    *channel = channel_set_find(&catalog->set, name);
+    return *channel ? 0 : fail_unknown(catalog, name);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    channel_set_free(&catalog->set);
+    *catalog = (struct catalog){0};
+}

@@ -1,0 +1,60 @@
+#include "os/host.h"
+
+#include "os/sysfs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The first CPU's entry is enough, and reading them all takes milliseconds on a large machine. */
+static bool first_cpu_mentions(const char *word)
+{
+    char cpuinfo[4096];
+    sys_read_text(cpuinfo, sizeof(cpuinfo), "/proc/cpuinfo");
+    return strstr(cpuinfo, word) != NULL;
+}
+
+bool host_is_virtual(void)
+{
+    static const char *const makers[] = {"QEMU", "Google",    "Microsoft", "VMware",
+                                         "Xen",  "Parallels", "Apple"};
+    if (first_cpu_mentions(" hypervisor") || sys_exists("/sys/hypervisor/type"))
+        return true;
+    /* Only x86 has the flag. */
+    char maker[64];
+    sys_read_text(maker, sizeof(maker), "/sys/class/dmi/id/sys_vendor");
+    for (size_t i = 0; i < COUNT_OF(makers); i++)
+        if (starts_with(maker, makers[i]))
+            return !first_cpu_mentions("vendor_id");
+    return sys_exists("/sys/firmware/qemu_fw_cfg");
+}
+
+bool host_is_container(void)
+{
+    return sys_exists("/run/.containerenv") || sys_exists("/run/secrets/kubernetes.io") ||
+           (!sysroot() && sys_exists("/.dockerenv"));
+}
+
+static unsigned long long own_status(const char *key)
+{
+    struct text status = {0};
+    sys_read_all(&status, "/proc/self/status");
+    const char *field = sys_field(text_string(&status), key);
+    unsigned long long number = field ? strtoull(field, NULL, 16) : 0;
+    text_free(&status);
+    return number;
+}
+
+bool host_has_capability(int capability)
+{
+    return own_status("CapEff") >> capability & 1;
+}
+
+bool host_filters_syscalls(void)
+{
+    return own_status("Seccomp") != 0;
+}
+
+bool host_cpu_is_amd(void)
+{
+    return first_cpu_mentions("AuthenticAMD") || first_cpu_mentions("HygonGenuine");
+}

@@ -1,0 +1,13 @@
+/* What surrounds this process, for explaining why something cannot be measured. */
+#pragma once
+
+#include <stdbool.h>
+
+bool host_is_virtual(void);
+bool host_is_container(void);
+/* Whether this process has a capability, such as CAP_SYS_ADMIN, in effect. */
+bool host_has_capability(int capability);
+/* Whether a seccomp filter limits this process's system calls. */
+bool host_filters_syscalls(void);
+/* AMD or Hygon, by /proc/cpuinfo. */
+bool host_cpu_is_amd(void);

@@ -1,0 +1,48 @@
+/*
+ * The kernel's files. Paths are printf formats. Those of hardware and settings (/sys, /dev/cpu,
+ * /proc/cpuinfo, /proc/stat, /proc/diskstats, /proc/sys, /run) go through ERGMETER_SYSROOT; the rest are
+ * real. Functions return a negative errno on failure and leave erg_error() alone.
+ */
+#pragma once
+
+#include "base/cpu_list.h"
+#include "base/pool.h"
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct names {
+    const char **items;
+    size_t count;
+};
+
+/* NULL on the real machine. */
+const char *sysroot(void);
+
+/* Returns a descriptor that closes on exec. */
+int sys_open(int flags, const char *path, ...) PRINTF_LIKE(2, 3);
+bool sys_exists(const char *path, ...) PRINTF_LIKE(1, 2);
+
+/* The start of a file, without white space at its end. Returns the length. */
+int sys_read_text(char *buffer, size_t size, const char *path, ...) PRINTF_LIKE(3, 4);
+int sys_read_all(struct text *text, const char *path, ...) PRINTF_LIKE(2, 3);
+int sys_read_u64(uint64_t *number, const char *path, ...) PRINTF_LIKE(2, 3);
+int sys_read_i64(int64_t *number, const char *path, ...) PRINTF_LIKE(2, 3);
+int sys_read_cpus(struct cpu_list *cpus, const char *path, ...) PRINTF_LIKE(2, 3);
+
+/* The same from an open descriptor, from its start. sys_reread_all replaces the text. */
+int sys_reread_text(int fd, char *buffer, size_t size);
+int sys_reread_all(int fd, struct text *text);
+int sys_reread_u64(int fd, uint64_t *number);
+int sys_reread_i64(int fd, int64_t *number);
+
+/* A folder's entries that do not start with a dot, in natural order (cpu2 before cpu10). None on failure. */
+int sys_list(struct pool *pool, struct names *names, const char *path, ...) PRINTF_LIKE(3, 4);
+
+/* Where a path leads once links are followed, without the sysroot; NULL if nowhere. */
+const char *sys_resolve(struct pool *pool, const char *path, ...) PRINTF_LIKE(2, 3);
+
+/* What follows "key:" on its first line in a text such as /proc/cpuinfo, up to the text's end; or NULL. */
+const char *sys_field(const char *text, const char *key);
