@@ -1,0 +1,49 @@
+#include "sources/perf/place.h"
+
+#include "os/sysfs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int find_threads(struct perf_places *places, pid_t process, struct pool *pool)
+{
+    struct names threads;
+    int result = sys_list(pool, &threads, "/proc/%d/task", process ? process : getpid());
+    if (result < 0 || threads.count == 0)
+        return result == 0 || result == -ENOENT ? -ESRCH : result;
+    places->items = pool_alloc(pool, threads.count * sizeof(*places->items));
+    for (size_t i = 0; places->items && i < threads.count; i++)
+        places->items[places->count++] = (struct perf_place){(pid_t)strtol(threads.items[i], NULL, 10), -1};
+    return places->items ? 0 : -ENOMEM;
+}
+
+static int find_cpus(struct perf_places *places, const struct cpu_list *cpus, struct pool *pool)
+{
+    places->items = pool_alloc(pool, (size_t)cpu_list_count(cpus) * sizeof(*places->items));
+    for (int cpu = cpu_list_next(cpus, -1); places->items && cpu >= 0; cpu = cpu_list_next(cpus, cpu))
+        places->items[places->count++] = (struct perf_place){-1, cpu};
+    return !places->items ? -ENOMEM : places->count ? 0 : -ENODEV;
+}
+
+int perf_places_find(struct perf_places *places, const struct target *target, struct pool *pool)
+{
+    *places = (struct perf_places){0};
+    if (target->kind == TARGET_PROCESS)
+        return find_threads(places, target->id, pool);
+    if (target->kind == TARGET_CPUS)
+        return find_cpus(places, target->cpus, pool);
+    struct perf_place task = {target->kind == TARGET_CALLER ? 0 : target->id, -1};
+    places->items = pool_copy(pool, &task, sizeof(task));
+    places->count = places->items != NULL;
+    return places->items ? 0 : -ENOMEM;
+}
+
+void perf_follow_target(struct perf_event_attr *attr, const struct target *target)
+{
+    enum target_kind kind = target->kind;
+    attr->inherit =
+        kind == TARGET_COMMAND || kind == TARGET_PROCESS || (kind == TARGET_THREAD && target->children);
+    attr->inherit_thread = kind == TARGET_PROCESS && !target->children;
+    attr->disabled = attr->enable_on_exec = kind == TARGET_COMMAND;
+}
