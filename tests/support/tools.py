@@ -1,0 +1,44 @@
+"""Running other programs, and what a test does where one is missing."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+
+
+def unavailable(why):
+    """Skips the test, or fails it on a machine that is meant to have everything."""
+    if os.environ.get("ERGMETER_TEST_REQUIRE") == "1":
+        pytest.fail(f"{why} (and ERGMETER_TEST_REQUIRE=1)", pytrace=False)
+    pytest.skip(why)
+
+
+def require(*tools):
+    for tool in tools:
+        if not shutil.which(tool):
+            unavailable(f"{tool} is not installed")
+
+
+def run(*command, env=None, check=True, **options):
+    """subprocess.run with text output captured. `env` adds variables; a value of None removes one."""
+    merged = {**os.environ, **(env or {})}
+    defaults = {"text": True, "timeout": 300}
+    if not options.pop("capture_output", True):
+        defaults |= {"stdout": None, "stderr": None}
+    if options.get("text", True):
+        defaults["errors"] = "surrogateescape"
+    result = subprocess.run(
+        [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in command],
+        env={name: str(value) for name, value in merged.items() if value is not None},
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **defaults, **options},
+    )
+    if check and result.returncode != 0:
+        pytest.fail(
+            f"{shlex.join(result.args)} ended with status {result.returncode}\n{result.stdout}\n{result.stderr}"
+        )
+    return result
