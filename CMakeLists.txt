@@ -40,11 +40,14 @@ target_link_libraries(ergmeter_objects PUBLIC ergmeter_internals)
 
 add_library(ergmeter SHARED $<TARGET_OBJECTS:ergmeter_objects>)
 add_library(ergmeter::ergmeter ALIAS ergmeter)
-set_target_properties(ergmeter PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set(version_script ${PROJECT_SOURCE_DIR}/cmake/ergmeter.map)
+set_target_properties(ergmeter PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_script})
 target_include_directories(ergmeter INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ergmeter PRIVATE ${system_libraries})
 # nodelete: threads that are inside a region keep pointers into the library after a dlclose.
-target_link_options(ergmeter PRIVATE -Wl,-z,nodelete -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/ergmeter.map)
+target_link_options(ergmeter PRIVATE -Wl,-z,nodelete -Wl,--version-script=${version_script})
+
+include(cmake/static.cmake)
 
 if(NOT ERGMETER_LIBRARY_ONLY)
   find_package(PkgConfig REQUIRED)
@@ -65,6 +68,8 @@ if(NOT ERGMETER_LIBRARY_ONLY)
   add_custom_target(benchmarks)
   add_dependencies(benchmarks ergmeter_command ${benchmarks})
 endif()
+
+include(cmake/install.cmake)
 
 if(ERGMETER_TESTS)
   enable_testing()

@@ -3,7 +3,7 @@
 import fcntl
 import functools
 
-from support.tools import SOURCE, require, run
+from support.tools import SOURCE, STRICT, require, run
 
 
 @functools.cache
@@ -23,7 +23,7 @@ def cross_build(build, architecture):
             f"-DCMAKE_C_COMPILER={compiler}",
             "-DERGMETER_LIBRARY_ONLY=ON",
             "-DERGMETER_TESTS=ON",
-            "-DERGMETER_WERROR=ON",
+            f"-DERGMETER_WERROR={STRICT}",
         ]
         run("cmake", "-S", SOURCE, "-B", folder, *settings, env=env)
         run("cmake", "--build", folder, "-j2", env=env, timeout=900)

@@ -13,9 +13,9 @@ SETUP_FAILED = 125
 class Guest:
     """Each call boots a fresh guest and runs a command as root in a job folder.
 
-    The folder holds ./PROGRAM, ./SHIM.so, the library and, where the build has it, ./ergmeter. `files` adds to
-    it: a list of paths, or a mapping from a name to a path or a script's text. In `env`, GUEST_* variables go
-    to the rig and the others to the command.
+    The folder holds ./PROGRAM, ./SHIM.so, the library and, where the build has it, ./ergmeter. `files` adds
+    to it: a list of paths, or a mapping from a name to a path or a script's text. In `env`, GUEST_* variables
+    go to the rig and the others to the command.
     """
 
     def __init__(self, script, build, packages=""):

@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
+# Set on a machine that is meant to have every tool, in the versions that the project is kept clean for.
+STRICT = os.environ.get("ERGMETER_TEST_REQUIRE") == "1"
 
 
 def unavailable(why):
     """Skips the test, or fails it on a machine that is meant to have everything."""
-    if os.environ.get("ERGMETER_TEST_REQUIRE") == "1":
+    if STRICT:
         pytest.fail(f"{why} (and ERGMETER_TEST_REQUIRE=1)", pytrace=False)
     pytest.skip(why)
 
@@ -38,7 +40,6 @@ def run(*command, env=None, check=True, **options):
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **defaults, **options},
     )
     if check and result.returncode != 0:
-        pytest.fail(
-            f"{shlex.join(result.args)} ended with status {result.returncode}\n{result.stdout}\n{result.stderr}"
-        )
+        output = f"{result.stdout}\n{result.stderr}"
+        pytest.fail(f"{shlex.join(result.args)} ended with status {result.returncode}\n{output}")
     return result

@@ -1,0 +1,68 @@
+# Short cuts over CMake. docs/development.md describes them.
+
+# Debian and Ubuntu packages. In 'a|b', either will do.
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev
+BENCH_PACKAGES = $(BUILD_PACKAGES) python3 time 'linux-perf|linux-tools-generic'
+TEST_PACKAGES = $(BENCH_PACKAGES) g++ clang libcmocka-dev python3-pytest python3-pytest-xdist locales
+CROSS_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross \
+	qemu-user
+RIG_PACKAGES = qemu-system-arm qemu-system-x86 seabios ipxe-qemu acpica-tools cpio
+LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy shellcheck mypy
+
+BUILD = build
+JOBS = $(shell nproc)
+PYTHON = /usr/bin/python3
+
+# CMD reaches the shell as typed: make must neither expand it nor hand it on to other makes.
+unexport CMD
+MAKEOVERRIDES =
+run: export MEASURED_COMMAND := $(value CMD)
+
+# $(call compile,FOLDER,CMAKE OPTIONS,TARGETS). Ninja is only the default for a new folder.
+compile = CMAKE_GENERATOR=Ninja cmake -S . -B $1 --log-level=WARNING $2 && \
+	cmake --build $1 -j $(JOBS) --target $(or $3,all)
+
+# $(call check,FOLDER,CMAKE OPTIONS,PYTEST PATHS)
+define check
+	$(call compile,$1,-DERGMETER_TESTS=ON $2)
+	ctest --test-dir $1 -j $(JOBS) --output-on-failure --no-tests=error
+	ERGMETER_TEST_BUILD=$1 $(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses=4 --dist=loadfile $3
+endef
+
+.PHONY: all run test test-sanitizers lint bench clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	@{ $(call compile,$(BUILD)); } >&2
+
+run: all
+ifeq ($(value CMD),)
+	$(BUILD)/ergmeter run -- $(BUILD)/examples/solver
+else
+	@exec env -u MEASURED_COMMAND -u MAKEFLAGS -u MAKELEVEL -u MFLAGS \
+		$(BUILD)/ergmeter run -- sh -c "$$MEASURED_COMMAND"
+endif
+
+test:
+	@scripts/install-packages $(TEST_PACKAGES) $(CROSS_PACKAGES) $(RIG_PACKAGES)
+	$(call check,$(BUILD),,tests)
+
+test-sanitizers: ADDRESS = address,undefined
+test-sanitizers:
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(call check,$(BUILD)/asan,-DERGMETER_SANITIZE=$(ADDRESS),tests/cli)
+	$(call check,$(BUILD)/tsan,-DERGMETER_SANITIZE=thread,tests/cli)
+
+lint:
+	@scripts/install-packages $(LINT_PACKAGES)
+	$(call compile,$(BUILD)/lint,-DERGMETER_TESTS=ON -DERGMETER_WERROR=ON,all benchmarks)
+	scripts/lint $(BUILD)/lint $(JOBS)
+
+bench:
+	@scripts/install-packages $(BENCH_PACKAGES)
+	$(call compile,$(BUILD),,all benchmarks)
+	$(PYTHON) benchmarks/run.py $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
