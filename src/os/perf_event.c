@@ -1,15 +1,37 @@
 #include "os/perf_event.h"
 
 #include <errno.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum { MOST_READS = 100 };
 
 int perf_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd)
 {
     attr->size = sizeof(*attr);
     long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : (int)fd;
+}
+
+int perf_event_enable(int fd)
+{
+    return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
+}
+
+int perf_event_read(int fd, void *buffer, size_t size)
+{
+    ssize_t length = read(fd, buffer, size);
+    /* The kernel refuses to read a group while a child that is starting or ending holds only part of it. */
+    for (int reads = 1; length < 0 && errno == ECHILD && reads < MOST_READS; reads++) {
+        sched_yield();
+        length = read(fd, buffer, size);
+    }
+    if (length < 0)
+        return -errno;
+    return (size_t)length == size ? 0 : length ? -EIO : -EBUSY;
 }
 
 const volatile struct perf_event_mmap_page *perf_event_map(int fd)

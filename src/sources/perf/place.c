@@ -47,3 +47,14 @@ void perf_follow_target(struct perf_event_attr *attr, const struct target *targe
     attr->inherit_thread = kind == TARGET_PROCESS && !target->children;
     attr->disabled = attr->enable_on_exec = kind == TARGET_COMMAND;
 }
+
+int perf_try(const struct perf_event_attr *attr, struct perf_place place)
+{
+    struct perf_event_attr idle = *attr;
+    idle.disabled = 1;
+    int fd = perf_event_open(&idle, place.pid, place.cpu, -1);
+    if (fd < 0)
+        return fd;
+    close(fd);
+    return 0;
+}

@@ -9,6 +9,8 @@ struct perf_place {
     int cpu;
 };
 
+#define PERF_SELF ((struct perf_place){0, -1})
+
 struct perf_places {
     struct perf_place *items;
     size_t count;
@@ -19,3 +21,6 @@ int perf_places_find(struct perf_places *places, const struct target *target, st
 
 /* Sets the bits that make an event follow the target's threads and children, and wait for its exec. */
 void perf_follow_target(struct perf_event_attr *attr, const struct target *target);
+
+/* Whether the kernel would open the event there: 0 or a negative errno. */
+int perf_try(const struct perf_event_attr *attr, struct perf_place place);
