@@ -4,7 +4,7 @@
 #include <ergmeter.h>
 #include <string.h>
 
-#define COMMANDS(X) X(list)
+#define COMMANDS(X) X(list) X(topology) X(capture)
 
 #define DECLARE(name) extern const struct command command_##name;
 #define ADDRESS(name) &command_##name,

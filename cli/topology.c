@@ -1,0 +1,408 @@
+/* ergmeter topology: this machine's packages, cores, NUMA nodes and caches. */
+#include "core/topology.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "command.h"
+#include "core/caches.h"
+#include "core/cpu_id.h"
+#include "os/sysfs.h"
+#include "output.h"
+#include "report/table.h"
+
+#include <ergmeter.h>
+#include <math.h>
+#include <string.h>
+
+/* Past these the text is cut short; JSON and CSV never are. */
+enum { MOST_ROWS = 32, WIDEST_LIST = 40 };
+
+/* The CPUs of one package, node or core type. */
+struct group {
+    int id;
+    const char *name;
+    struct cpu_list cpus, cores, nodes;
+};
+
+struct groups {
+    struct group *items;
+    size_t count;
+};
+
+struct machine {
+    struct pool *pool;
+    struct cpu_id id;
+    struct topology topology;
+    struct caches caches;
+    struct cpu_list offline;
+    struct groups packages, nodes, core_types;
+};
+
+static void join(struct group *group, const struct topology_cpu *cpu)
+{
+    cpu_list_add(&group->cpus, cpu->number);
+    cpu_list_add(&group->cores, cpu->core);
+    cpu_list_add(&group->nodes, cpu->node);
+}
+
+static struct group *find_or_add(struct groups *groups, int id, const char *name, struct pool *pool)
+{
+    for (size_t i = 0; i < groups->count; i++)
+        if (groups->items[i].id == id && strcmp(groups->items[i].name, name) == 0)
+            return &groups->items[i];
+    struct group *items = pool_grow(pool, groups->items, groups->count, sizeof(*items));
+    if (!items)
+        return NULL;
+    groups->items = items;
+    items[groups->count] = (struct group){.id = id, .name = name};
+    return &items[groups->count++];
+}
+
+static int group_cpus(struct machine *machine)
+{
+    const struct topology *topology = &machine->topology;
+    struct group *packages = pool_alloc(machine->pool, topology->package_count * sizeof(*packages));
+    machine->packages = (struct groups){packages, topology->package_count};
+    for (int node = -1; (node = cpu_list_next(&topology->nodes, node)) >= 0;)
+        find_or_add(&machine->nodes, node, "", machine->pool);
+    for (size_t i = 0; packages && i < topology->cpu_count; i++) {
+        const struct topology_cpu *cpu = &topology->cpus[i];
+        struct group *groups[] = {
+            &packages[cpu->package],
+            cpu->node >= 0 ? find_or_add(&machine->nodes, cpu->node, "", machine->pool) : NULL,
+            cpu->core_type ? find_or_add(&machine->core_types, 0, cpu->core_type, machine->pool) : NULL};
+        packages[cpu->package].id = cpu->package_id;
+        for (size_t g = 0; g < COUNT_OF(groups); g++)
+            if (groups[g])
+                join(groups[g], cpu);
+    }
+    return machine->pool->failed ? fail_no_memory() : 0;
+}
+
+static int read_machine(struct machine *machine)
+{
+    int result = topology_read(&machine->topology, machine->pool);
+    if (result < 0)
+        return result;
+    machine->id = cpu_id_read();
+    struct cpu_list present;
+    sys_read_cpus(&present, CPU_FOLDER "/present");
+    for (int cpu = -1; (cpu = cpu_list_next(&present, cpu)) >= 0;)
+        if (!cpu_list_has(&machine->topology.online, cpu))
+            cpu_list_add(&machine->offline, cpu);
+    result = caches_read(&machine->caches, &machine->topology, machine->pool);
+    return result < 0 ? result : group_cpus(machine);
+}
+
+/* With taskset's strides (0-62:2), since many servers deal their CPUs out to the packages in turn. */
+static const char *short_list(struct pool *pool, const struct cpu_list *list)
+{
+    const char *text = "";
+    for (int first = cpu_list_next(list, -1), last; first >= 0; first = cpu_list_next(list, last)) {
+        if (strlen(text) >= WIDEST_LIST)
+            return pool_printf(pool, "%s,...", text);
+        int stride = cpu_list_next(list, first) - first;
+        for (last = first; stride > 0 && cpu_list_next(list, last) == last + stride;)
+            last += stride;
+        if (stride > 1 && last - first < 3 * stride)
+            last = first;
+        text = pool_printf(pool, "%s%s%d", text, *text ? "," : "", first);
+        if (last > first)
+            text = stride > 1 ? pool_printf(pool, "%s-%d:%d", text, last, stride)
+                              : pool_printf(pool, "%s-%d", text, last);
+    }
+    return text;
+}
+
+static const char *counted(struct pool *pool, size_t count, const char *noun)
+{
+    return pool_printf(pool, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static const char *model_numbers(struct pool *pool, const struct cpu_id *id)
+{
+    if (id->model == -1 || id->stepping == -1)
+        return "";
+    switch (id->architecture) {
+    case CPU_X86:
+        return pool_printf(pool, " (family %lld, model %lld, stepping %lld)", id->family, id->model,
+                           id->stepping);
+    case CPU_ARM:
+        return pool_printf(pool, " (r%lldp%lld)", id->stepping >> 4, id->stepping & 0xf);
+    case CPU_RISCV:
+        return pool_printf(pool, " (marchid 0x%llx, mimpid 0x%llx)", id->model, id->stepping);
+    default:
+        return pool_printf(pool, " (PVR %04llx %04llx)", id->model, id->stepping);
+    }
+}
+
+static void add_fact(struct table *table, const char *label, const char *fact)
+{
+    table_left(table, "%s", label);
+    table_left(table, "%s", fact);
+    table_end_row(table);
+}
+
+static void print_summary(const struct machine *machine, struct text *out)
+{
+    const struct topology *topology = &machine->topology;
+    struct pool *pool = machine->pool;
+    struct table table = {0};
+    /* On Arm the name is that of a core, not of the chip. */
+    bool one_of_several = machine->id.architecture == CPU_ARM && machine->core_types.count;
+    add_fact(&table, "Model",
+             *machine->id.name
+                 ? pool_printf(pool, "%s%s%s", machine->id.name, model_numbers(pool, &machine->id),
+                               one_of_several ? ", and other types of core" : "")
+                 : "unavailable: /proc/cpuinfo names none");
+    add_fact(&table, "Online",
+             pool_printf(pool, "%s on %s in %s", counted(pool, topology->cpu_count, "CPU"),
+                         counted(pool, topology->core_count, "core"),
+                         counted(pool, topology->package_count, "package")));
+    if (cpu_list_count(&machine->offline))
+        add_fact(&table, "Offline", short_list(pool, &machine->offline));
+    if (cpu_list_count(&topology->assumed))
+        add_fact(&table, "Assumed",
+                 pool_printf(pool, "the core or package of CPUs %s, whose topology files are missing",
+                             short_list(pool, &topology->assumed)));
+    struct cpu_list bare = {0};
+    for (size_t i = 0; i < machine->nodes.count; i++)
+        if (!cpu_list_count(&machine->nodes.items[i].cpus))
+            cpu_list_add(&bare, machine->nodes.items[i].id);
+    add_fact(&table, "NUMA",
+             topology->node_count
+                 ? pool_printf(pool, "%s%s%s", counted(pool, topology->node_count, "node"),
+                               cpu_list_count(&bare) ? "; no CPUs in " : "", short_list(pool, &bare))
+                 : "unavailable: the kernel lists no nodes");
+    if (!machine->caches.count)
+        add_fact(&table, "Caches", "unavailable: the kernel gives no levels or sizes");
+    table_finish(&table, "", out);
+}
+
+static void print_groups(const struct machine *machine, const struct groups *groups, const char *heading,
+                         struct text *out)
+{
+    bool with_nodes = groups == &machine->packages && machine->topology.node_count > 1;
+    struct table table = {0};
+    table_left(&table, "%-9s", heading);
+    table_right(&table, "cores");
+    table_right(&table, "threads");
+    if (with_nodes)
+        table_left(&table, "nodes");
+    table_left(&table, "CPUs");
+    table_end_row(&table);
+    size_t rows = 0;
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct group *group = &groups->items[i];
+        if (!cpu_list_count(&group->cpus) || ++rows > MOST_ROWS)
+            continue;
+        if (group->name && *group->name)
+            table_left(&table, "%s", group->name);
+        else
+            table_left(&table, "%s", group->id < 0 ? "no id" : pool_printf(machine->pool, "%d", group->id));
+        table_right(&table, "%d", cpu_list_count(&group->cores));
+        table_right(&table, "%d", cpu_list_count(&group->cpus));
+        if (with_nodes)
+            table_left(&table, "%s", short_list(machine->pool, &group->nodes));
+        table_left(&table, "%s", short_list(machine->pool, &group->cpus));
+        table_end_row(&table);
+    }
+    text_add(out, "\n");
+    table_finish(&table, "", out);
+    if (rows > MOST_ROWS)
+        text_printf(out, "and %zu more: --json and --csv have them all\n", rows - MOST_ROWS);
+}
+
+static double nan_if_zero(uint64_t amount)
+{
+    return amount ? (double)amount : NAN;
+}
+
+static const char *size_text(struct pool *pool, uint64_t bytes)
+{
+    if (!bytes)
+        return "unknown";
+    return bytes >> 20 ? pool_printf(pool, "%g MiB", (double)bytes / (1 << 20))
+                       : pool_printf(pool, "%g KiB", (double)bytes / (1 << 10));
+}
+
+static void print_caches(const struct machine *machine, struct text *out)
+{
+    struct table table = {0};
+    table_left(&table, "%-9s", "cache");
+    table_right(&table, "count");
+    table_right(&table, "each");
+    table_right(&table, "total");
+    table_left(&table, "CPUs");
+    table_end_row(&table);
+    for (size_t i = 0; i < machine->caches.count; i++) {
+        const struct cache_kind *kind = &machine->caches.kinds[i];
+        table_left(&table, "%s", kind->name);
+        table_right(&table, "%zu", kind->instances);
+        table_right(&table, "%s", size_text(machine->pool, kind->bytes));
+        table_right(&table, "%s", size_text(machine->pool, kind->bytes * kind->instances));
+        table_left(&table, "%s", short_list(machine->pool, &kind->cpus));
+        table_end_row(&table);
+    }
+    text_add(out, "\n");
+    table_finish(&table, "", out);
+}
+
+static void render_text(const void *result, struct text *out)
+{
+    const struct machine *machine = result;
+    if (sysroot())
+        text_add(out, "From the files under ERGMETER_SYSROOT, not from this machine.\n\n");
+    print_summary(machine, out);
+    print_groups(machine, &machine->packages, "package", out);
+    const struct groups *nodes = &machine->nodes;
+    if (nodes->count > 1 ||
+        (nodes->count && (size_t)cpu_list_count(&nodes->items[0].cpus) < machine->topology.cpu_count))
+        print_groups(machine, nodes, "node", out);
+    if (machine->core_types.count)
+        print_groups(machine, &machine->core_types, "core type", out);
+    if (machine->caches.count)
+        print_caches(machine, out);
+    out->failed |= machine->pool->failed;
+}
+
+static double nan_if_negative(long long id)
+{
+    return id < 0 ? NAN : (double)id;
+}
+
+static void put_list(struct json *json, const char *key, const struct cpu_list *list)
+{
+    struct text text = {0};
+    cpu_list_format(list, &text);
+    json_put_string(json, key, text_string(&text));
+    json->text->failed |= text.failed;
+    text_free(&text);
+}
+
+static void put_model(struct json *json, const struct machine *machine)
+{
+    const struct cpu_id *id = &machine->id;
+    const char *const keys[] = {"family", "model", "stepping"};
+    const long long numbers[] = {id->family, id->model, id->stepping};
+    json_object_open(json, "model");
+    json_put_string(json, "name", *id->name ? id->name : NULL);
+    json_put_string(json, "vendor", *id->vendor ? id->vendor : NULL);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        /* A double cannot hold every id of RISC-V's. */
+        if (numbers[i] == -1 || (unsigned long long)numbers[i] >> 53 == 0)
+            json_put_number(json, keys[i], nan_if_negative(numbers[i]));
+        else
+            json_put_string(json, keys[i], pool_printf(machine->pool, "0x%llx", numbers[i]));
+    }
+    json_object_close(json);
+}
+
+static void put_groups(struct json *json, const char *key, const struct groups *groups)
+{
+    json_array_open(json, key);
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct group *group = &groups->items[i];
+        json_object_open(json, NULL);
+        if (group->name && *group->name)
+            json_put_string(json, "name", group->name);
+        else
+            json_put_number(json, "id", nan_if_negative(group->id));
+        json_put_number(json, "cores", cpu_list_count(&group->cores));
+        json_put_number(json, "cpus", cpu_list_count(&group->cpus));
+        put_list(json, "cpu_list", &group->cpus);
+        json_object_close(json);
+    }
+    json_array_close(json);
+}
+
+static void put_caches(struct json *json, const struct caches *caches)
+{
+    json_array_open(json, "caches");
+    for (size_t i = 0; i < caches->count; i++) {
+        const struct cache_kind *kind = &caches->kinds[i];
+        json_object_open(json, NULL);
+        json_put_string(json, "name", kind->name);
+        json_put_number(json, "level", kind->level);
+        json_put_number(json, "bytes", nan_if_zero(kind->bytes));
+        json_put_number(json, "line_bytes", nan_if_zero(kind->line_bytes));
+        json_put_number(json, "instances", (double)kind->instances);
+        put_list(json, "cpu_list", &kind->cpus);
+        json_object_close(json);
+    }
+    json_array_close(json);
+}
+
+static void put_cpus(struct json *json, const struct topology *topology)
+{
+    json_array_open(json, "per_cpu");
+    for (size_t i = 0; i < topology->cpu_count; i++) {
+        const struct topology_cpu *cpu = &topology->cpus[i];
+        json_object_open(json, NULL);
+        json_put_number(json, "cpu", cpu->number);
+        json_put_number(json, "core", cpu->core);
+        json_put_number(json, "die", nan_if_negative(cpu->die));
+        json_put_number(json, "package", cpu->package);
+        json_put_number(json, "package_id", nan_if_negative(cpu->package_id));
+        json_put_number(json, "node", nan_if_negative(cpu->node));
+        json_put_string(json, "core_type", cpu->core_type);
+        json_object_close(json);
+    }
+    json_array_close(json);
+}
+
+static void render_json(const void *result, struct text *out)
+{
+    const struct machine *machine = result;
+    const struct topology *topology = &machine->topology;
+    struct json json = {.text = out};
+    json_object_open(&json, NULL);
+    json_put_number(&json, "format", 1);
+    json_put_optional(&json, "sysroot", sysroot());
+    json_put_number(&json, "cpus", (double)topology->cpu_count);
+    json_put_number(&json, "cores", (double)topology->core_count);
+    json_put_number(&json, "packages", (double)topology->package_count);
+    json_put_number(&json, "nodes", nan_if_zero(topology->node_count));
+    put_list(&json, "online", &topology->online);
+    put_list(&json, "offline", &machine->offline);
+    put_list(&json, "assumed", &topology->assumed);
+    put_model(&json, machine);
+    put_groups(&json, "per_package", &machine->packages);
+    put_groups(&json, "per_node", &machine->nodes);
+    put_groups(&json, "core_types", &machine->core_types);
+    put_caches(&json, &machine->caches);
+    put_cpus(&json, topology);
+    json_object_close(&json);
+    json_end_line(&json);
+}
+
+static void render_csv(const void *result, struct text *out)
+{
+    const struct topology *topology = &((const struct machine *)result)->topology;
+    text_add(out, "cpu,core,die,package,package_id,node,core_type\n");
+    for (size_t i = 0; i < topology->cpu_count; i++) {
+        const struct topology_cpu *cpu = &topology->cpus[i];
+        const int ids[] = {cpu->number, cpu->core, cpu->die, cpu->package, cpu->package_id, cpu->node};
+        for (size_t f = 0; f < COUNT_OF(ids); f++)
+            csv_number(out, nan_if_negative(ids[f]));
+        csv_text(out, cpu->core_type);
+        csv_end_row(out);
+    }
+}
+
+static int run(const struct arguments *arguments)
+{
+    static const struct renderers renderers = {render_text, render_json, render_csv};
+    struct pool pool = {0};
+    struct machine machine = {.pool = &pool};
+    int status = read_machine(&machine) < 0 ? complain(EXIT_FAILED, "%s", erg_error())
+                                            : outputs_render(arguments, &renderers, &machine);
+    pool_free(&pool);
+    return status;
+}
+
+const struct command command_topology = {
+    .name = "topology",
+    .summary = "show the packages, cores, NUMA nodes and caches",
+    .options = (const struct option_spec[]){OPTION_JSON, OPTION_CSV, {0}},
+    .run = run,
+};
