@@ -223,6 +223,7 @@ static void arm_hybrids_use_their_own_events(void **state)
     (void)state;
     pmu_tree_add("armv8_cortex_a55", 8, "cpus", "0-3");
     pmu_tree_add("armv8_cortex_a76", 9, "cpus", "4-7");
+    pmu_tree_add("armv8_cortex_x1", 10, "cpus", "");
     pmu_tree_write("armv8_cortex_a55/events/inst_retired", "event=0x0008");
     pmu_tree_write("armv8_cortex_a76/events/inst_retired", "event=0x0008");
     struct perf_event event = parse("instructions");

@@ -6,10 +6,10 @@
 struct perf_generic {
     const char *name, *alias;
     uint32_t type;
+    enum perf_nature nature;
     uint64_t config;
     const char *about;
     const char *arm_event; /* the same in an Arm PMU's sysfs folder, or NULL */
-    enum perf_nature nature;
 };
 
 /* Each event by its main name, which may come from `pool`. False past the end. */

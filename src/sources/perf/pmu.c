@@ -4,9 +4,11 @@
 
 static bool is_kind_of_core(const char *name)
 {
-    /* The name spares a look into each of a server's hundreds of PMUs. */
+    /* The name spares a look into each of a server's hundreds of PMUs. A kind that is offline lists no CPU.
+     */
+    char cpus[8];
     return (starts_with(name, "cpu_") || starts_with(name, "armv") || starts_with(name, "apple_")) &&
-           sys_exists(PMU_FOLDER "/%s/cpus", name);
+           sys_read_text(cpus, sizeof(cpus), PMU_FOLDER "/%s/cpus", name) > 0;
 }
 
 static struct names kinds_of_core(struct pool *pool)
