@@ -4,7 +4,9 @@
 #include <ergmeter.h>
 #include <string.h>
 
-#define COMMANDS(X) X(list) X(topology) X(capture)
+#define COMMANDS(X) X(run) X(report) X(doctor) X(list) X(topology) X(capture)
+
+const bool is_ergmeter_command = true;
 
 #define DECLARE(name) extern const struct command command_##name;
 #define ADDRESS(name) &command_##name,

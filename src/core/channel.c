@@ -11,12 +11,17 @@ const struct channel_string channel_strings[CHANNEL_STRINGS] = {
     {"fix", offsetof(struct channel, fix)},
 };
 
+const struct channel_stored_flag channel_stored_flags[CHANNEL_STORED_FLAGS] = {
+    {"must_move", CHANNEL_MUST_MOVE},   {"multiplexed", CHANNEL_MULTIPLEXED}, {"detail", CHANNEL_DETAIL},
+    {"in_regions", CHANNEL_IN_REGIONS}, {"in_series", CHANNEL_IN_SERIES},     {"misnamed", CHANNEL_MISNAMED},
+};
+
 const char *const channel_kind_names[CHANNEL_KINDS] = {"counter", "integral", "level",
                                                        "peak",    "sum",      "formula"};
 const char *const channel_scope_names[CHANNEL_SCOPES] = {"thread",  "process", "cpu",
                                                          "package", "gpu",     "node"};
 
-struct member {
+struct listed_channel {
     struct channel channel;
     size_t index;
 };
@@ -63,7 +68,8 @@ struct channel *channel_set_put(struct channel_set *set, const struct channel *c
         *known = copy;
         return known;
     }
-    struct member *member = pool_copy(&set->pool, &(struct member){copy, set->count}, sizeof(*member));
+    struct listed_channel *member =
+        pool_copy(&set->pool, &(struct listed_channel){copy, set->count}, sizeof(*member));
     struct channel **items = pool_grow(&set->pool, set->items, set->count, sizeof(struct channel *));
     if (!member || !items || !map_put(&set->by_name, NULL, copy.name, member)) {
         set->pool.failed = true;
@@ -81,7 +87,7 @@ struct channel *channel_set_find(const struct channel_set *set, const char *name
 
 size_t channel_index(const struct channel *channel)
 {
-    return ((const struct member *)channel)->index;
+    return ((const struct listed_channel *)channel)->index;
 }
 
 void channel_set_free(struct channel_set *set)

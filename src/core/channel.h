@@ -38,6 +38,8 @@ enum channel_flag {
     CHANNEL_DETAIL = 1 << 5,     /* an input to others: tables leave it out unless it was asked for by name */
     CHANNEL_DEFAULT = 1 << 6,    /* `run` measures it unless told otherwise */
     CHANNEL_IN_REGIONS = 1 << 7, /* set by the selection: regions measure it too */
+    CHANNEL_IN_SERIES = 1 << 8,  /* set by the selection: a time series has it too */
+    CHANNEL_MISNAMED = 1 << 9,   /* set by a lenient selection: there is no such channel */
 };
 
 struct channel {
@@ -60,6 +62,7 @@ struct channel {
     uint64_t wrap;   /* counts after which it starts again from 0; 0 for never */
     double max_rate; /* units a second that it cannot exceed, to tell a wrap from a reset; 0 for unknown */
     double update_period; /* seconds between the sensor's own updates; 0 for continuous */
+    double lag;           /* seconds by which a counter's reading is behind, on average; 0 if not known */
     double read_cost;     /* seconds of CPU time that it adds to a read of its source */
 
     const void *detail; /* the source's own, from the catalog's pool */
@@ -73,6 +76,14 @@ struct channel_string {
 enum { CHANNEL_STRINGS = 9 };
 extern const struct channel_string channel_strings[CHANNEL_STRINGS];
 const char **channel_string_at(const struct channel *channel, size_t index);
+
+/* The flags that reports need, and their keys in a record. */
+struct channel_stored_flag {
+    const char *key;
+    unsigned flag;
+};
+enum { CHANNEL_STORED_FLAGS = 6 };
+extern const struct channel_stored_flag channel_stored_flags[CHANNEL_STORED_FLAGS];
 
 extern const char *const channel_kind_names[CHANNEL_KINDS];
 extern const char *const channel_scope_names[CHANNEL_SCOPES];

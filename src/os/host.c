@@ -1,9 +1,12 @@
 #include "os/host.h"
 
+#include "base/map.h"
 #include "os/sysfs.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The first CPU's entry is enough, and reading them all takes milliseconds on a large machine. */
 static bool first_cpu_mentions(const char *word)
@@ -57,4 +60,17 @@ bool host_filters_syscalls(void)
 bool host_cpu_is_amd(void)
 {
     return first_cpu_mentions("AuthenticAMD") || first_cpu_mentions("HygonGenuine");
+}
+
+uint64_t host_boot_id(void)
+{
+    /* Real under a sysroot too, as the processes are; but each simulated machine is a machine of its own. */
+    char id[64] = "";
+    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        sys_reread_text(fd, id, sizeof(id));
+        close(fd);
+    }
+    const char *root = sysroot() ? sysroot() : "";
+    return hash_mix(hash_bytes(id, strlen(id)), hash_bytes(root, strlen(root)));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 bool host_is_virtual(void);
 bool host_is_container(void);
@@ -11,3 +12,5 @@ bool host_has_capability(int capability);
 bool host_filters_syscalls(void);
 /* AMD or Hygon, by /proc/cpuinfo. */
 bool host_cpu_is_amd(void);
+/* The same for all processes on one running kernel, containers included, and for no others. */
+uint64_t host_boot_id(void);

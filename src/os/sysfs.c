@@ -172,11 +172,10 @@ static int natural_order(const void *a, const void *b)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-int sys_list(struct pool *pool, struct names *names, const char *path, ...)
+int list_folder(struct pool *pool, struct names *names, const char *path)
 {
-    FULL_PATH(full, path);
     *names = (struct names){0};
-    DIR *folder = opendir(full);
+    DIR *folder = opendir(path);
     if (!folder)
         return -errno;
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -194,6 +193,12 @@ int sys_list(struct pool *pool, struct names *names, const char *path, ...)
     if (names->count)
         qsort(names->items, names->count, sizeof(*names->items), natural_order);
     return 0;
+}
+
+int sys_list(struct pool *pool, struct names *names, const char *path, ...)
+{
+    FULL_PATH(full, path);
+    return list_folder(pool, names, full);
 }
 
 const char *sys_resolve(struct pool *pool, const char *path, ...)

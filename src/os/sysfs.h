@@ -40,6 +40,8 @@ int sys_reread_i64(int fd, int64_t *number);
 
 /* A folder's entries that do not start with a dot, in natural order (cpu2 before cpu10). None on failure. */
 int sys_list(struct pool *pool, struct names *names, const char *path, ...) PRINTF_LIKE(3, 4);
+/* The same for a user's folder, which is never under the sysroot. */
+int list_folder(struct pool *pool, struct names *names, const char *path);
 
 /* Where a path leads once links are followed, without the sysroot; NULL if nowhere. */
 const char *sys_resolve(struct pool *pool, const char *path, ...) PRINTF_LIKE(2, 3);

@@ -80,6 +80,8 @@ void table_finish(struct table *table, const char *indent, struct text *out)
             blanks = 0;
         }
         blanks += (cell->right ? 0 : padding) + (width ? COLUMN_GAP : 0);
+        while (cell->ends_row && out->length && out->data[out->length - 1] == ' ')
+            out->length--;
         if (cell->ends_row)
             text_add(out, "\n");
     }

@@ -1,0 +1,178 @@
+#include "run/recorder.h"
+
+#include "base/error.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "regions/rendezvous.h"
+#include "regions/sweep.h"
+#include "report/record/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int recorder_open(struct recorder *recorder, struct meter *meter, struct summary *summary, const char *folder)
+{
+    struct pool *pool = &recorder->pool;
+    recorder->meter = meter;
+    recorder->summary = summary;
+    recorder->keeps_record = meter->board.header->keeps_record = folder != NULL;
+    recorder->run.id = meter->board.header->id;
+    recorder->run.exit_status = -1;
+    recorder->run.channels = &meter->board.channels;
+    recorder->run.tallies = meter->total;
+    run_totals_locate(&recorder->run, pool);
+    const char *temporary = getenv("TMPDIR");
+    if (!folder)
+        folder = pool_printf(pool, "%s/ergmeter-%016" PRIx64, temporary && *temporary ? temporary : "/tmp",
+                             random_id());
+    recorder->folder = absolute_path(pool, folder);
+    if (!layout_init(&recorder->layout, &meter->board) || pool->failed)
+        return fail_no_memory();
+    return recorder->keeps_record || recorder->keeps_series ? make_folder(recorder->folder) : 0;
+}
+
+int recorder_invite(const struct recorder *recorder, struct subject *subject)
+{
+    /* The names serve a process that cannot reach the board, which has them too. */
+    struct text names = {0};
+    const struct channel_set *channels = &recorder->meter->board.channels;
+    for (size_t i = 0; i < channels->count && names.length < PATH_MAX; i++)
+        if (channels->items[i]->flags & CHANNEL_IN_REGIONS && !(channels->items[i]->flags & CHANNEL_DETAIL))
+            text_printf(&names, "%s%s", names.length ? "," : "", channels->items[i]->name);
+    char address[BOARD_ADDRESS_MAX];
+    board_address(&recorder->meter->board, address);
+    int result = subject_set_variable(subject, "ERGMETER_RUN", address);
+    if (result == 0)
+        result = subject_set_variable(subject, "ERGMETER_OUTPUT", recorder->folder);
+    if (result == 0)
+        result = subject_set_variable(subject, "ERGMETER_EVENTS", text_string(&names));
+    text_free(&names);
+    return result;
+}
+
+/* The run goes on, and what is in memory is still reported. */
+static void note_failure(struct recorder *recorder, int result)
+{
+    if (result < 0 && !recorder->write_failure)
+        recorder->write_failure = pool_printf(&recorder->pool, "the record lacks some data: %s", erg_error());
+}
+
+int recorder_begin(struct recorder *recorder)
+{
+    recorder->run.start = clock_calendar();
+    if (recorder->keeps_series)
+        series_begin(&recorder->series, recorder->run.id, recorder->run.channels);
+    if (!recorder->keeps_record)
+        return 0;
+    int result = record_write_machine(recorder->folder, recorder->run.id);
+    struct run_totals nothing_yet = recorder->run;
+    nothing_yet.channels = &(struct channel_set){0};
+    if (result == 0)
+        result = record_write_totals(recorder->folder, &nothing_yet, 0);
+    /* A full disk may have room later, and is no reason not to run; a folder that is closed to us is a
+     * mistake. */
+    if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
+        return 0;
+    return result;
+}
+
+void recorder_end_interval(struct recorder *recorder)
+{
+    struct meter *meter = recorder->meter;
+    meter_end_interval(meter);
+    double time = meter->total[channel_index(channel_set_find(recorder->run.channels, "wall-time"))].amount;
+    if (recorder->keeps_series)
+        series_add(&recorder->series, time, recorder->run.channels, meter->interval);
+    if (recorder->printer.stream) {
+        struct pool pool = {0};
+        struct erg_values values =
+            values_evaluate(recorder->run.channels, meter->interval, NULL, VALUES_OF_INTERVAL, &pool);
+        series_print(&recorder->printer, time, &values);
+        pool_free(&pool);
+    }
+}
+
+static void take_regions(void *context, const struct snapshot *snapshot)
+{
+    struct recorder *recorder = context;
+    bool is_last = snapshot->ended || recorder->finishing;
+    if (recorder->keeps_record) {
+        int result = record_write_regions(recorder->folder, recorder->run.id, snapshot);
+        note_failure(recorder, is_last ? result : 0);
+    }
+    if (!is_last)
+        return;
+    summary_add_regions(recorder->summary, snapshot);
+    if (!snapshot->ended)
+        summary_warn(recorder->summary, "a process was still running at the end; its regions stop there", 1);
+    if (recorder->keeps_record) {
+        struct pool pool = {0};
+        record_mark_read(recorder->summary,
+                         record_file_name(&pool, "regions", recorder->run.id, snapshot->id));
+        pool_free(&pool);
+    }
+}
+
+static void write_series(struct recorder *recorder)
+{
+    /* After a failure the file may end in half a line, which must stay the last. */
+    if (recorder->series_failed)
+        text_clear(&recorder->series);
+    int result = record_append_series(recorder->folder, recorder->run.id, &recorder->series);
+    recorder->series_failed |= result < 0;
+    note_failure(recorder, result);
+}
+
+void recorder_checkpoint(struct recorder *recorder)
+{
+    write_series(recorder);
+    sweep_members(&recorder->layout, -1, recorder->keeps_record ? SWEEP_ALL : SWEEP_ENDED, take_regions,
+                  recorder);
+    /* Another process can vanish at any time, so it is sampled even where nothing is written. */
+    if (recorder->keeps_record || recorder->meter->task.target.kind == TARGET_PROCESS)
+        meter_sample(recorder->meter);
+    /* A failure leaves the last good file, and the next try may succeed. */
+    if (recorder->keeps_record)
+        record_write_totals(recorder->folder, &recorder->run, 0);
+}
+
+int recorder_finish(struct recorder *recorder, const struct subject *subject)
+{
+    struct summary *summary = recorder->summary;
+    struct run_totals *run = &recorder->run;
+    recorder->finishing = true;
+    write_series(recorder);
+    sweep_members(&recorder->layout, -1, SWEEP_ALL, take_regions, recorder);
+    if (record_read_regions(summary, recorder->folder, run->id) < 0)
+        summary_warn(summary, erg_error(), 1);
+    if (recorder->keeps_series && !recorder->series_failed)
+        record_read(summary, pool_printf(&recorder->pool, "%s/%s", recorder->folder,
+                                         record_file_name(&recorder->pool, "series", run->id, 0)));
+
+    run->ended = true;
+    run->exit_status = subject->exit_status;
+    run->signal = subject->signal;
+    run->warnings = (struct names){&recorder->write_failure, recorder->write_failure != NULL};
+    if (recorder->keeps_record)
+        note_failure(recorder, record_write_totals(recorder->folder, run, 0));
+    run->warnings.count = recorder->write_failure != NULL;
+    summary_add_run(summary, run);
+    return summary_finish(summary);
+}
+
+void recorder_close(struct recorder *recorder)
+{
+    struct names files;
+    if (recorder->folder && !recorder->keeps_record &&
+        list_folder(&recorder->pool, &files, recorder->folder) == 0) {
+        for (size_t i = 0; i < files.count; i++)
+            unlink(pool_printf(&recorder->pool, "%s/%s", recorder->folder, files.items[i]));
+        rendezvous_remove(recorder->folder);
+        rmdir(recorder->folder);
+    }
+    series_printer_free(&recorder->printer);
+    text_free(&recorder->series);
+    pool_free(&recorder->pool);
+}

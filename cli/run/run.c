@@ -1,0 +1,221 @@
+/* ergmeter run: measures a command and its regions. */
+#include "base/error.h"
+#include "core/selection.h"
+#include "core/topology.h"
+#include "os/process.h"
+#include "regions/sweep.h"
+#include "run/recorder.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const double SHORTEST_INTERVAL = 1e-3;
+
+struct plan {
+    struct text channels;
+    double interval; /* 0 for no series */
+    pid_t pid;
+    bool on_cpus;
+    struct cpu_list cpus;
+    struct text subject;
+};
+
+struct run {
+    struct plan plan;
+    struct outputs outputs;
+    struct subject subject;
+    struct meter meter;
+    struct summary summary;
+    struct recorder recorder;
+};
+
+static int plan_process(struct plan *plan, const char *given)
+{
+    char *end;
+    long pid = strtol(given, &end, 10);
+    if (*end || pid <= 0 || pid > INT32_MAX)
+        return fail(EINVAL, "-p takes one process id, not '%s'", given);
+    if (!process_exists((pid_t)pid))
+        return fail(ESRCH, "there is no process %ld", pid);
+    plan->pid = (pid_t)pid;
+    text_printf(&plan->subject, "process %ld", pid);
+    return 0;
+}
+
+static int plan_cpus(struct plan *plan, const char *given)
+{
+    struct cpu_list online;
+    plan->on_cpus = true;
+    if (sys_read_cpus(&online, CPU_FOLDER "/online") < 0)
+        for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+            cpu_list_add(&online, cpu);
+    plan->cpus = online;
+    text_add(&plan->subject, given ? "CPUs " : "the whole machine");
+    if (!given)
+        return 0;
+    int result = cpu_list_parse(&plan->cpus, given);
+    if (result == 0 && cpu_list_count(&plan->cpus) == 0)
+        return fail(EINVAL, "-C needs a list of CPUs such as 0-3,8");
+    for (int cpu = cpu_list_next(&plan->cpus, -1); result == 0 && cpu >= 0;
+         cpu = cpu_list_next(&plan->cpus, cpu))
+        if (!cpu_list_has(&online, cpu))
+            return fail(EINVAL, "CPU %d is not online: `ergmeter topology` shows those that are", cpu);
+    cpu_list_format(&plan->cpus, &plan->subject);
+    return result;
+}
+
+static int make_plan(struct plan *plan, const struct arguments *arguments)
+{
+    const char *names;
+    for (size_t i = 0; (names = option_nth(arguments, "channels", i)); i++)
+        text_printf(&plan->channels, "%s,", names);
+    if (!plan->channels.length)
+        text_add(&plan->channels, "default");
+
+    const char *interval = option_value(arguments, "interval");
+    int result = interval ? parse_duration(interval, &plan->interval) : 0;
+    if (result < 0)
+        return result;
+    if (interval && plan->interval < SHORTEST_INTERVAL)
+        return fail(EINVAL, "the interval %s is too short: the least is 1ms", interval);
+
+    const char *pid = option_value(arguments, "pid");
+    const char *cpus = option_value(arguments, "cpus");
+    if (!!pid + !!cpus + !!option_value(arguments, "all-cpus") > 1)
+        return fail(EINVAL, "choose one of -p, -a and -C");
+    if (pid)
+        return plan_process(plan, pid);
+    if (cpus || option_value(arguments, "all-cpus"))
+        return plan_cpus(plan, cpus);
+    return arguments->operand_count
+               ? 0
+               : fail(EINVAL, "run needs a command, as in `ergmeter run -- make`; or -p, -a or -C");
+}
+
+static struct target target_of(const struct run *run)
+{
+    const struct plan *plan = &run->plan;
+    struct target target = {.series = plan->interval > 0};
+    if (plan->on_cpus) {
+        target.kind = TARGET_CPUS;
+        target.cpus = &plan->cpus;
+    } else if (plan->pid) {
+        target.kind = TARGET_PROCESS;
+        target.id = plan->pid;
+        target.children = true;
+    } else {
+        target.kind = TARGET_COMMAND;
+        target.id = run->subject.child;
+        target.command = &run->subject.launch->times;
+    }
+    return target;
+}
+
+static int open_all(struct run *run, const struct arguments *arguments)
+{
+    const char *folder = option_value(arguments, "output");
+    bool has_file = folder || option_value(arguments, "json") || option_value(arguments, "csv");
+    struct recorder *recorder = &run->recorder;
+    recorder->keeps_series = run->plan.interval > 0 && has_file;
+    recorder->printer.stream = has_file ? NULL : stderr;
+    recorder->run.command = (struct names){(const char **)arguments->operands, arguments->operand_count};
+    recorder->run.subject = run->plan.subject.data;
+    run->summary.by_thread = option_value(arguments, "threads");
+    raise_descriptor_limit();
+
+    struct target target = target_of(run);
+    int result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
+    if (result == 0)
+        result = meter_open(&run->meter, &target, run->subject.command ? BOARD_SHARED : BOARD_PRIVATE);
+    if (result == 0)
+        result = recorder_open(recorder, &run->meter, &run->summary, folder);
+    if (result == 0)
+        result = recorder_invite(recorder, &run->subject);
+    if (result == 0)
+        result = recorder_begin(recorder);
+    /* Last, so that a mistake elsewhere does not empty an earlier result. */
+    return result < 0 ? result : outputs_open(&run->outputs, arguments, stderr);
+}
+
+static void follow(struct run *run)
+{
+    double interval = run->plan.interval;
+    double start = clock_seconds();
+    double interval_due = interval ? start + interval : INFINITY;
+    double checkpoint_due = start + CHECKPOINT_PERIOD;
+    while (!subject_wait(&run->subject, fmin(interval_due, checkpoint_due))) {
+        double now = clock_seconds();
+        if (now >= interval_due) {
+            recorder_end_interval(&run->recorder);
+            interval_due += interval * (1 + floor((now - interval_due) / interval));
+        }
+        if (now >= checkpoint_due) {
+            recorder_checkpoint(&run->recorder);
+            checkpoint_due += CHECKPOINT_PERIOD * (1 + floor((now - checkpoint_due) / CHECKPOINT_PERIOD));
+        }
+    }
+    if (interval)
+        recorder_end_interval(&run->recorder);
+}
+
+static int measure(struct run *run, const struct arguments *arguments)
+{
+    int result = meter_start(&run->meter);
+    if (result < 0)
+        return result;
+    run->recorder.run.start = clock_calendar();
+    subject_release(&run->subject);
+    follow(run);
+
+    pid_t child = run->subject.child;
+    if (!subject_reap(&run->subject))
+        run->outputs.text.stream = NULL;
+    if (run->subject.signal)
+        sweep_vouch(&run->meter.board, child);
+    meter_stop(&run->meter);
+    result = recorder_finish(&run->recorder, &run->subject);
+    return result < 0 ? result : summary_output(&run->summary, arguments, &run->outputs);
+}
+
+static int run_main(const struct arguments *arguments)
+{
+    struct run run = {0};
+    int result = make_plan(&run.plan, arguments);
+    if (result == 0) {
+        result = subject_prepare(&run.subject, arguments->operands, run.plan.pid);
+        if (result == 0)
+            result = open_all(&run, arguments);
+        if (result == 0)
+            result = measure(&run, arguments);
+        recorder_close(&run.recorder);
+        summary_free(&run.summary);
+        meter_close(&run.meter);
+        subject_close(&run.subject);
+    }
+    text_free(&run.plan.channels);
+    text_free(&run.plan.subject);
+    if (result < 0)
+        complain(0, "%s", erg_error());
+    /* The command's own failure says more than a result that could not be written. */
+    return run.subject.exit_status > 0 ? run.subject.exit_status : result < 0 ? EXIT_WRAPPER_FAILED : 0;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .operands = "[--] CMD [ARGUMENT...]",
+    .summary = "measure a command and its regions",
+    .options =
+        (const struct option_spec[]){
+            {'e', "channels", "LIST", "measure these, in regions too; `default` adds the usual ones"},
+            {'I', "interval", "TIME", "also take a time series, such as every 100ms"},
+            {'o', "output", "DIR", "write a record, for `ergmeter report`"},
+            {'p', "pid", "PID", "measure a running process during CMD, or until it exits or Ctrl-C"},
+            {'a', "all-cpus", NULL, "measure the whole machine during CMD, or until Ctrl-C"},
+            {'C', "cpus", "LIST", "the same for some CPUs, such as 0-3,8"},
+            SUMMARY_OPTIONS,
+            {0}},
+    .wraps_program = true,
+    .run = run_main,
+};

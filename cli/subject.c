@@ -1,0 +1,204 @@
+#include "subject.h"
+
+#include "base/error.h"
+#include "command.h"
+#include "os/clock.h"
+#include "os/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, KILLED_BY = 128 };
+
+/* Before Linux 5.3 nothing tells when someone else's process exits. */
+static const double WATCH_PERIOD = 0.02;
+
+static _Noreturn void become_command(struct subject *subject, int gate, const sigset_t *mask,
+                                     bool ignored_children)
+{
+    struct launch *launch = subject->launch;
+    char go;
+    if (read(gate, &go, 1) != 1)
+        _exit(EXIT_WRAPPER_FAILED);
+    for (char *variable = launch->environment; *variable; variable += strlen(variable) + 1)
+        putenv(variable);
+    if (ignored_children)
+        signal(SIGCHLD, SIG_IGN);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    getrusage(RUSAGE_SELF, &launch->times.at_exec);
+    launch->times.exec_ns = clock_ns();
+    execvp(subject->command[0], subject->command);
+    launch->exec_error = errno;
+    _exit(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+}
+
+static int fork_command(struct subject *subject, const sigset_t *mask)
+{
+    int gate[2];
+    void *shared =
+        mmap(NULL, sizeof(struct launch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED || pipe2(gate, O_CLOEXEC) < 0)
+        return fail(errno, "cannot start the command: %s", strerror(errno));
+    subject->launch = shared;
+    /* If it stayed ignored, the kernel would reap the command and its status would be lost. */
+    bool ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    pid_t child = fork();
+    if (child == 0) {
+        close(gate[1]);
+        become_command(subject, gate[0], mask, ignored_children);
+    }
+    int error = errno;
+    close(gate[0]);
+    subject->gate = gate[1];
+    subject->child = child > 0 ? child : 0;
+    return child < 0 ? fail(error, "cannot start the command: %s", strerror(error)) : 0;
+}
+
+int subject_prepare(struct subject *subject, char *const *command, pid_t watched)
+{
+    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    *subject = (struct subject){.command = command && *command ? command : NULL,
+                                .gate = -1,
+                                .watched = watched,
+                                .watched_fd = -1,
+                                .exit_status = -1};
+    sigset_t caught;
+    sigset_t before;
+    sigemptyset(&caught);
+    sigaddset(&caught, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
+        struct sigaction action;
+        /* As under nohup. A command may still choose to handle it. */
+        if (subject->command || (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN))
+            sigaddset(&caught, passed_on[i]);
+    }
+    sigprocmask(SIG_BLOCK, &caught, &before);
+    subject->signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (subject->signals < 0)
+        return fail(errno, "cannot watch for signals: %s", strerror(errno));
+    int result = subject->command ? fork_command(subject, &before) : 0;
+    /* A closed pipe or a file size limit must not take the command's status with it. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+#ifdef SYS_pidfd_open
+    if (watched && !subject->command)
+        subject->watched_fd = (int)syscall(SYS_pidfd_open, watched, 0);
+#endif
+    return result;
+}
+
+int subject_set_variable(struct subject *subject, const char *name, const char *value)
+{
+    struct launch *launch = subject->launch;
+    if (!launch)
+        return 0;
+    size_t room = sizeof(launch->environment) - launch->environment_used - 1;
+    size_t length =
+        (size_t)snprintf(launch->environment + launch->environment_used, room, "%s=%s", name, value);
+    if (length >= room)
+        return fail(E2BIG, "%s is too long: the limit is %zu bytes", name, room);
+    launch->environment_used += length + 1;
+    return 0;
+}
+
+void subject_release(struct subject *subject)
+{
+    if (subject->gate < 0)
+        return;
+    /* It fails only if the child has been killed, which subject_wait then sees. */
+    (void)!write(subject->gate, "", 1);
+    close(subject->gate);
+    subject->gate = -1;
+}
+
+static bool command_has_exited(struct subject *subject)
+{
+    siginfo_t exited = {0};
+    if (waitid(P_PID, (id_t)subject->child, &exited, WEXITED | WNOHANG | WNOWAIT) == 0 && !exited.si_pid)
+        return false;
+    subject->launch->times.exit_ns = clock_ns();
+    return true;
+}
+
+/* True if it ends the measurement. */
+static bool handle_signal(struct subject *subject, const struct signalfd_siginfo *received)
+{
+    int number = (int)received->ssi_signo;
+    if (!subject->command)
+        return number != SIGCHLD;
+    if (number == SIGCHLD)
+        return command_has_exited(subject);
+    /* The terminal sends Ctrl-C and Ctrl-\ to the whole foreground group, so the command has them already. */
+    bool from_terminal = received->ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    if (!from_terminal || getpgid(subject->child) != getpgrp())
+        kill(subject->child, number);
+    return false;
+}
+
+bool subject_wait(struct subject *subject, double until)
+{
+    bool must_look = subject->watched && !subject->command && subject->watched_fd < 0;
+    for (;;) {
+        struct pollfd sources[] = {{subject->signals, POLLIN, 0}, {subject->watched_fd, POLLIN, 0}};
+        double left = until - clock_seconds();
+        struct timespec timeout = clock_timespec(must_look ? fmin(left, WATCH_PERIOD) : left);
+        int ready = ppoll(sources, COUNT_OF(sources), &timeout, NULL);
+        struct signalfd_siginfo received;
+        while (sources[0].revents && read(subject->signals, &received, sizeof(received)) == sizeof(received))
+            if (handle_signal(subject, &received))
+                return true;
+        if (sources[1].revents || (must_look && !process_exists(subject->watched)))
+            return true;
+        if (ready <= 0 && clock_seconds() >= until)
+            return false;
+    }
+}
+
+bool subject_reap(struct subject *subject)
+{
+    if (!subject->child)
+        return true;
+    int status = 0;
+    struct command_times *times = &subject->launch->times;
+    times->reaped = wait4(subject->child, &status, 0, &times->at_exit) == subject->child;
+    subject->child = 0;
+    subject->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    subject->exit_status = subject->signal ? KILLED_BY + subject->signal : WEXITSTATUS(status);
+    int error = subject->launch->exec_error;
+    if (error)
+        complain(0, "cannot run '%s': %s", subject->command[0],
+                 error == ENOENT && !strchr(subject->command[0], '/') ? "command not found"
+                                                                      : strerror(error));
+    return !error;
+}
+
+void subject_close(struct subject *subject)
+{
+    const int fds[] = {subject->gate, subject->signals, subject->watched_fd};
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    if (subject->child)
+        waitpid(subject->child, NULL, 0);
+    if (subject->launch)
+        munmap(subject->launch, sizeof(*subject->launch));
+}
+
+void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}

@@ -1,0 +1,47 @@
+/* What a measurement lasts for: a command that is started here, another process, or the time until Ctrl-C. */
+#pragma once
+
+#include "core/source.h"
+
+#include <limits.h>
+
+/* Shared with the command between its fork and its exec. */
+struct launch {
+    struct command_times times;
+    int exec_error;
+    size_t environment_used;
+    char environment[4 * PATH_MAX]; /* NAME=VALUE strings, one after another */
+};
+
+struct subject {
+    char *const *command; /* NULL for none */
+    pid_t child;
+    struct launch *launch;
+    int gate;    /* the child waits until it can read from this */
+    int signals; /* a signalfd */
+    pid_t watched;
+    int watched_fd;
+    int exit_status; /* as a shell gives it; -1 until then, or without a command */
+    int signal;      /* that killed the command, or 0 */
+};
+
+/*
+ * Forks the command, which then waits. Do it first, so that the child is small and has no threads behind it.
+ * `watched` is 0, or a process whose exit ends a measurement without a command. Returns 0, or an error from
+ * fail().
+ */
+int subject_prepare(struct subject *subject, char *const *command, pid_t watched);
+int subject_set_variable(struct subject *subject, const char *name, const char *value);
+void subject_release(struct subject *subject);
+
+/* Passes signals on until the monotonic time `until`. True once it has ended; a command is not yet reaped
+ * then. */
+bool subject_wait(struct subject *subject, double until);
+/* Complains if the command could not be started, and then returns false. */
+bool subject_reap(struct subject *subject);
+/* Counters need a descriptor for each CPU or thread. Call it after subject_prepare: the command keeps its
+ * limit. */
+void raise_descriptor_limit(void);
+
+/* A command that was never released exits without running. */
+void subject_close(struct subject *subject);

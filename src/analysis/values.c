@@ -1,0 +1,241 @@
+#include "analysis/values.h"
+
+#include "analysis/formula.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { DEEPEST_INPUTS = 32 };
+
+/* Less of a region's time than this may be shared or too coarse without its being called attributed. */
+static const double NEGLIGIBLE_SHARE = 0.01;
+
+enum progress { UNSEEN, UNDER_WAY, ABSENT, DONE };
+
+struct evaluation {
+    const struct channel_set *channels;
+    const struct tally *tallies;
+    const bool *present;
+    struct pool *pool;
+    struct value *values;
+    unsigned char *progress;
+    int depth;
+};
+
+const char *erg_status_name(enum erg_status status)
+{
+    static const char *const names[] = {"measured", "scaled", "attributed", "estimated", "unavailable"};
+    return (size_t)status < COUNT_OF(names) ? names[status] : "unknown";
+}
+
+/* The least trustworthy step decides, and gives the reason. */
+static void demote(struct erg_value *value, enum erg_status status, const char *reason, const char *fix)
+{
+    if (status > value->status || (status == value->status && !value->reason)) {
+        value->status = status;
+        value->reason = reason;
+        value->fix = fix;
+    }
+    if (status == ERG_UNAVAILABLE)
+        value->value = NAN;
+}
+
+double value_unknown_time(const struct value *value)
+{
+    return value->tally.gap ? fmax(0, value->tally.span - value->tally.known) : 0;
+}
+
+static void evaluate_tally(struct value *value, struct pool *pool)
+{
+    const struct tally *tally = &value->tally;
+    const struct channel *channel = value->channel;
+    struct erg_value *public = &value->public;
+    if (tally->known <= 0 && (tally->span > 0 || tally->gap || channel->kind == CHANNEL_LEVEL)) {
+        demote(public, ERG_UNAVAILABLE,
+               gap_reasons[channel->flags & CHANNEL_MULTIPLEXED || tally->gap ? tally->gap : GAP_READ_FAILED],
+               NULL);
+        return;
+    }
+    if (channel->flags & CHANNEL_MUST_MOVE && tally->amount <= 0) {
+        value->stood_still = true;
+        demote(public, ERG_UNAVAILABLE, "the counter did not advance in this time", NULL);
+        return;
+    }
+    bool partial = tally->known < tally->span * (1 - 1e-9);
+    public->value = tally->amount;
+    if (channel->kind == CHANNEL_LEVEL)
+    public->value /= tally->known;
+    else if (partial && channel->kind != CHANNEL_PEAK) public->value *= tally->span / tally->known;
+
+    double share = partial ? 100 * tally->known / tally->span : 100;
+    if (!partial && tally->gap == GAP_OVERLAP)
+        demote(public, ERG_ESTIMATED, gap_reasons[GAP_OVERLAP], NULL);
+    else if (partial && tally->gap)
+        demote(public, ERG_ESTIMATED,
+               pool_printf(pool, "%.3g s of %.3g s are unknown, and taken to be like the rest: %s",
+                           value_unknown_time(value), tally->span, gap_reasons[tally->gap]),
+               NULL);
+    else if (partial)
+        demote(public, ERG_SCALED,
+               pool_printf(pool, "counted %.3g%% of the time%s%s", fmin(share, 99.9),
+                           channel->reason ? "; " : "", channel->reason ? channel->reason : ""),
+               channel->fix);
+    if (tally->coarse > NEGLIGIBLE_SHARE * tally->span)
+        demote(public, ERG_ATTRIBUTED, "too short for the sensor, so a share by time", NULL);
+    else if (tally->shared > NEGLIGIBLE_SHARE * tally->span && channel->kind != CHANNEL_LEVEL)
+        demote(public, ERG_ATTRIBUTED, "shared by time with regions on other threads", NULL);
+}
+
+static const struct value *evaluate_named(struct evaluation *evaluation, const char *name);
+
+/* False if a part has no value at all. */
+static bool evaluate_sum(struct evaluation *evaluation, struct value *value)
+{
+    struct text added = {0};
+    const struct value *left_out = NULL;
+    char name[CHANNEL_NAME_MAX];
+    bool whole = true;
+    for (const char *cursor = NULL; whole && channel_next_input(value->channel, &cursor, name);) {
+        const struct value *part = evaluate_named(evaluation, name);
+        whole = part != NULL;
+        if (value_is_available(part)) {
+            text_printf(&added, "%s%s", added.length ? " " : "", name);
+            value->public.value += part->public.value;
+            demote(&value->public, part->public.status, part->public.reason, part->public.fix);
+        } else if (part && (!left_out || left_out->stood_still)) {
+            left_out = part;
+        }
+    }
+    value->parts = added.length ? pool_string(evaluation->pool, text_string(&added)) : NULL;
+    text_free(&added);
+    if (!value->parts) {
+        value->stood_still = left_out && left_out->stood_still;
+        demote(&value->public, ERG_UNAVAILABLE, left_out ? left_out->public.reason : "it has no parts",
+               left_out ? left_out->public.fix : NULL);
+    } else if (left_out) {
+        /* A part that stood still drew less than one step of its sensor, or is a dummy. */
+        demote(&value->public, left_out->stood_still ? value->public.status : ERG_ESTIMATED,
+               pool_printf(evaluation->pool, "leaves out %s: %s", left_out->public.name,
+                           left_out->public.reason),
+               left_out->public.fix);
+    }
+    return whole;
+}
+
+struct formula_context {
+    struct evaluation *evaluation;
+    struct value *value;
+    bool whole;
+};
+
+static double formula_operand(const char *name, void *argument)
+{
+    struct formula_context *context = argument;
+    const struct value *input = evaluate_named(context->evaluation, name);
+    context->whole &= input != NULL;
+    if (!input)
+        return NAN;
+    context->value->machine_lacks |= input->machine_lacks;
+    demote(&context->value->public, input->public.status, input->public.reason, input->public.fix);
+    return input->public.value;
+}
+
+static bool evaluate_formula(struct evaluation *evaluation, struct value *value)
+{
+    struct formula_context context = {evaluation, value, true};
+    double result;
+    if (!value->channel->formula ||
+        !formula_evaluate(value->channel->formula, formula_operand, &context, &result))
+        demote(&value->public, ERG_UNAVAILABLE, "its formula is malformed", NULL);
+    else if (!isfinite(result))
+        demote(&value->public, ERG_UNAVAILABLE, "what it is divided by was 0", NULL);
+    else if (value_is_available(value))
+        value->public.value = result;
+    return context.whole;
+}
+
+static const struct value *evaluate(struct evaluation *evaluation, const struct channel *channel)
+{
+    size_t index = channel_index(channel);
+    struct value *value = &evaluation->values[index];
+    if (evaluation->progress[index] != UNSEEN || evaluation->depth == DEEPEST_INPUTS)
+        return evaluation->progress[index] == DONE ? value : NULL;
+    evaluation->progress[index] = UNDER_WAY;
+    evaluation->depth++;
+    *value = (struct value){{channel->name, channel->unit, 0, channel->status, channel->reason, channel->fix},
+                            .channel = channel};
+    bool exists = true;
+    if (!channel_is_available(channel)) {
+        value->public.value = NAN;
+        value->machine_lacks = !(channel->flags & CHANNEL_MISNAMED);
+    } else if (channel->kind == CHANNEL_SUM) {
+        exists = evaluate_sum(evaluation, value);
+    } else if (channel->kind == CHANNEL_FORMULA) {
+        exists = evaluate_formula(evaluation, value);
+    } else {
+        exists = !evaluation->present || evaluation->present[index];
+        value->tally = evaluation->tallies[index];
+        evaluate_tally(value, evaluation->pool);
+    }
+    evaluation->depth--;
+    evaluation->progress[index] = exists ? DONE : ABSENT;
+    return exists ? value : NULL;
+}
+
+static const struct value *evaluate_named(struct evaluation *evaluation, const char *name)
+{
+    const struct channel *channel = channel_set_find(evaluation->channels, name);
+    return channel ? evaluate(evaluation, channel) : NULL;
+}
+
+struct erg_values values_evaluate(const struct channel_set *channels, const struct tally *tallies,
+                                  const bool *present, enum values_scope scope, struct pool *pool)
+{
+    struct pool scratch = {0};
+    struct evaluation evaluation = {channels,
+                                    tallies,
+                                    present,
+                                    pool,
+                                    .values = pool_alloc(&scratch, channels->count * sizeof(struct value)),
+                                    .progress = pool_alloc(&scratch, channels->count)};
+    struct value *kept = pool_alloc(&scratch, channels->count * sizeof(struct value));
+    struct erg_values values = {0};
+    for (size_t i = 0; !scratch.failed && i < channels->count; i++) {
+        const struct channel *channel = channels->items[i];
+        bool in_scope = scope == VALUES_OF_RUN ||
+                        channel->flags & (scope == VALUES_OF_REGION ? CHANNEL_IN_REGIONS : CHANNEL_IN_SERIES);
+        const struct value *value = in_scope ? evaluate(&evaluation, channel) : NULL;
+        if (value)
+            kept[values.count++] = *value;
+    }
+    pool->failed |= scratch.failed;
+    values.items = pool_copy(pool, kept, values.count * sizeof(struct value));
+    values.count = values.items ? values.count : 0;
+    pool_free(&scratch);
+    return values;
+}
+
+const struct value *values_find(const struct erg_values *values, const char *name)
+{
+    for (size_t i = 0; values && name && i < values->count; i++)
+        if (strcmp(values->items[i].public.name, name) == 0)
+            return &values->items[i];
+    return NULL;
+}
+
+size_t erg_values_count(const erg_values *values)
+{
+    return values ? values->count : 0;
+}
+
+const struct erg_value *erg_values_at(const erg_values *values, size_t index)
+{
+    return index < erg_values_count(values) ? &values->items[index].public : NULL;
+}
+
+const struct erg_value *erg_values_find(const erg_values *values, const char *name)
+{
+    const struct value *value = values_find(values, name);
+    return value ? &value->public : NULL;
+}

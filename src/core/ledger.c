@@ -1,0 +1,332 @@
+#include "core/ledger.h"
+
+#include "core/seat.h"
+#include "core/stopwatch.h"
+
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+
+static const double COUNTER_POLL_PERIOD = 0.25;
+static const double SHORTEST_LEVEL_PERIOD = 0.1;
+static const double LONGEST_INTEGRAL_PERIOD = 1;
+static const double SHORTEST_PERIOD = 1e-3;
+/* Readings may take this share of a core in the sampler, and of the time of a thread with busy regions. */
+static const double SAMPLER_SHARE = 1e-3;
+static const double EDGE_SHARE = 1e-2;
+static const double COSTLIEST_EDGE_READ = 100e-6;
+static const double SEAT_COST = 30e-9;
+/* A read that fails for less than this leaves no gap: the interval just goes on. */
+static const double FAILURE_GRACE = 0.05;
+static const double REQUEST_PATIENCE = 0.2;
+static const double LOCK_PATIENCE = 1;
+
+static void choose_periods(struct ledger *ledger, struct channel *const *channels, bool has_regions)
+{
+    double cost = 0;
+    double update = INFINITY;
+    double wished = INFINITY;
+    double required = INFINITY;
+    bool all_counters = true;
+    for (size_t i = 0; i < ledger->count; i++) {
+        const struct channel *channel = channels[i];
+        if (!channel_is_available(channel))
+            continue;
+        cost += channel->read_cost;
+        update = fmin(update, channel->update_period);
+        required = fmin(required, tracker_wrap_period(channel));
+        all_counters &= channel->kind == CHANNEL_COUNTER;
+        if (channel->kind == CHANNEL_INTEGRAL)
+            required = fmin(required, LONGEST_INTEGRAL_PERIOD);
+        if (channel->kind != CHANNEL_COUNTER || channel->update_period >= SHORTEST_LEVEL_PERIOD / 2)
+            wished = fmin(wished, fmax(channel->update_period, SHORTEST_LEVEL_PERIOD));
+        else if (has_regions || channel->flags & CHANNEL_MUST_MOVE)
+            wished = fmin(wished, COUNTER_POLL_PERIOD);
+    }
+    ledger->poll_period = fmax(SHORTEST_PERIOD, fmin(required, fmax(wished, cost / SAMPLER_SHARE)));
+    if (all_counters && cost <= COSTLIEST_EDGE_READ && update < SHORTEST_LEVEL_PERIOD)
+        ledger->edge_period = fmax(fmax(update, SHORTEST_PERIOD), cost / EDGE_SHARE);
+}
+
+static bool is_split_among_threads(const struct channel *channel)
+{
+    return channel->kind != CHANNEL_LEVEL && strcmp(channel->unit, "s") != 0;
+}
+
+static void add_double(_Atomic double *sum, double more)
+{
+    STORE(*sum, LOAD(*sum) + more);
+}
+
+/* `everyone` is the open time of all seats together, or the interval's length if that is more. */
+static void credit_seat(const struct board *board, size_t index, struct seat *seat, uint64_t open,
+                        uint64_t interval, uint64_t everyone)
+{
+    const struct ledger *ledger = &board->ledgers[index];
+    struct account *account = &seat_accounts(seat)[index];
+    STORE(account->open, LOAD(account->open) + open);
+    STORE(account->shared,
+          LOAD(account->shared) + (uint64_t)fmin((double)open, (double)(everyone - interval)));
+    for (size_t i = ledger->first; i < ledger->first + ledger->count; i++) {
+        const struct tally *step = &board->steps[i];
+        struct credit *credit = &seat_credits(board, seat)[i];
+        uint64_t whole = is_split_among_threads(board->sensors.channels[i]) ? everyone : interval;
+        add_double(&credit->amount, step->amount * (double)open / (double)whole);
+        if (step->known < step->span)
+            add_double(&credit->unknown, (double)open * (1 - step->known / step->span));
+    }
+}
+
+static uint64_t open_ticks(struct seat *seat, size_t ledger, uint64_t now)
+{
+    return stopwatch_past(LOAD(seat->clock), now, LOAD(seat_accounts(seat)[ledger].open));
+}
+
+static void credit_seats(struct board *board, size_t index, uint64_t now)
+{
+    struct ledger *ledger = &board->ledgers[index];
+    uint64_t interval = now > LOAD(ledger->ticks) ? now - LOAD(ledger->ticks) : 1;
+    size_t seats = atomic_load(&board->header->seats_used);
+    uint64_t everyone = 0;
+    for (size_t i = 0; i < seats; i++) {
+        struct seat *seat = board_seat(board, i);
+        if (stopwatch_runs(LOAD(seat->clock)))
+            seat_check(seat, now);
+        everyone += open_ticks(seat, index, now);
+    }
+    /* Threads run on while this counts, so the second pass must not hand out more than the first one saw. */
+    uint64_t left = everyone;
+    for (size_t i = 0; i < seats && left; i++) {
+        uint64_t open = open_ticks(board_seat(board, i), index, now);
+        open = open < left ? open : left;
+        left -= open;
+        if (open)
+            credit_seat(board, index, board_seat(board, i), open, interval,
+                        everyone > interval ? everyone : interval);
+    }
+}
+
+/* Closes the interval with board->readings. */
+static void enter_readings(struct board *board, size_t index)
+{
+    struct ledger *ledger = &board->ledgers[index];
+    uint64_t ticks = clock_ticks();
+    double now = clock_seconds();
+    double seconds = ledger->seconds ? now - ledger->seconds : 0;
+    for (size_t i = ledger->first; i < ledger->first + ledger->count; i++) {
+        board->steps[i] =
+            tracker_advance(&board->trackers[i], board->sensors.channels[i], &board->readings[i], seconds);
+        if (board->steps[i].gap && channel_is_available(board->sensors.channels[i]))
+            STORE(ledger->last_gap, board->steps[i].gap);
+    }
+
+    /* It is odd already if the last holder died here. */
+    atomic_fetch_or(&ledger->sequence, 1);
+    credit_seats(board, index, ticks);
+    STORE(ledger->ticks, ticks);
+    ledger->seconds = now;
+    ledger->failing_since = 0;
+    atomic_fetch_add(&ledger->sequence, 1);
+    atomic_fetch_add(&board->header->generation, 1);
+}
+
+/* Each process that opens such a counter has its own zero, known only to within a step. */
+static void shift_to_ledger(struct reading *reading, const struct reading *offset,
+                            const struct tracker *tracker)
+{
+    reading->count += offset->count;
+    reading->enabled += offset->enabled;
+    reading->running += offset->running;
+    if (tracker->has_last && !reading->error && (int64_t)(reading->count - tracker->last.count) < 0)
+        *reading = tracker->last;
+}
+
+enum outcome { READ_MOVED, READ_STILL, READ_FAILING };
+
+static enum outcome read_sensors(struct board *board, size_t index)
+{
+    struct ledger *ledger = &board->ledgers[index];
+    readers_read_group(&board->sensors, &board->sensors.groups[index], board->readings + ledger->first);
+    bool newly_failing = false;
+    bool must_move = false;
+    bool moved = false;
+    for (size_t i = ledger->first; i < ledger->first + ledger->count; i++) {
+        const struct channel *channel = board->sensors.channels[i];
+        const struct tracker *tracker = &board->trackers[i];
+        struct reading *reading = &board->readings[i];
+        if (channel->flags & CHANNEL_FROM_OPEN)
+            shift_to_ledger(reading, &board->offsets[i], tracker);
+        newly_failing |=
+            reading->error && (tracker->has_last || !ledger->seconds) && channel_is_available(channel);
+        if (channel->flags & CHANNEL_MUST_MOVE && channel_is_available(channel)) {
+            must_move = true;
+            moved |= reading->error || !tracker->has_last || reading->count != tracker->last.count;
+        }
+    }
+    double now = clock_seconds();
+    if (newly_failing && !ledger->failing_since)
+        ledger->failing_since = now;
+    if (newly_failing && now - ledger->failing_since < FAILURE_GRACE) {
+        STORE(ledger->poll_due, now + fmin(ledger->poll_period, FAILURE_GRACE / 4));
+        return READ_FAILING;
+    }
+    if (!newly_failing)
+        ledger->failing_since = 0;
+    STORE(ledger->poll_due, now + ledger->poll_period);
+    return must_move && !moved ? READ_STILL : READ_MOVED;
+}
+
+/* While the sensor has not stepped, the interval stays open: its next step covers all of it. */
+static void read_if_useful(struct board *board, size_t index)
+{
+    if (read_sensors(board, index) == READ_MOVED)
+        enter_readings(board, index);
+}
+
+static void read_regardless(struct board *board, size_t index)
+{
+    while (read_sensors(board, index) == READ_FAILING)
+        clock_sleep(SHORTEST_PERIOD / 4);
+    enter_readings(board, index);
+}
+
+void ledger_init(struct board *board, size_t index)
+{
+    struct ledger *ledger = &board->ledgers[index];
+    const struct reader_group *group = &board->sensors.groups[index];
+    shared_lock_init(&ledger->lock);
+    ledger->first = group->first;
+    ledger->count = group->count;
+    choose_periods(ledger, board->sensors.channels + group->first, board->header->seat_count > 0);
+    read_regardless(board, index);
+}
+
+void ledger_read_at_edge(struct board *board, size_t index)
+{
+    struct ledger *ledger = &board->ledgers[index];
+    double period = fmax(ledger->edge_period, LOAD(board->header->seats_used) * SEAT_COST / EDGE_SHARE);
+    /* The sampler's readings do not move this, or one just before an edge would blur a long region. */
+    STORE(ledger->edge_due, clock_ticks() + (uint64_t)(period / clock_rough_tick_seconds()));
+    if (shared_lock_take(&ledger->lock, 0)) {
+        read_if_useful(board, index);
+        pthread_mutex_unlock(&ledger->lock);
+    }
+}
+
+double ledgers_poll(struct board *board)
+{
+    double next = INFINITY;
+    for (size_t i = 0; i < board->sensors.group_count; i++) {
+        struct ledger *ledger = &board->ledgers[i];
+        if (!board->sensors.groups[i].reader)
+            continue;
+        if (LOAD(ledger->poll_due) <= clock_seconds() && shared_lock_take(&ledger->lock, LOCK_PATIENCE)) {
+            /* 0 is a request from another process. */
+            if (LOAD(ledger->poll_due) == 0)
+                read_regardless(board, i);
+            else if (LOAD(ledger->poll_due) <= clock_seconds())
+                read_if_useful(board, i);
+            pthread_mutex_unlock(&ledger->lock);
+        }
+        next = fmin(next, LOAD(ledger->poll_due));
+    }
+    return next;
+}
+
+/* Has another process's sampler read the ledger now. */
+static bool request_reading(struct board *board, struct ledger *ledger)
+{
+    uint32_t before = atomic_load(&ledger->sequence) | 1;
+    double asked = clock_seconds();
+    STORE(ledger->poll_due, 0);
+    bell_ring(&board->header->bell);
+    while ((int32_t)(atomic_load(&ledger->sequence) - before) <= 0) {
+        double waited = clock_seconds() - asked;
+        if (waited > REQUEST_PATIENCE)
+            return false;
+        if (waited > SHORTEST_PERIOD)
+            clock_sleep(SHORTEST_PERIOD / 10);
+        else
+            sched_yield();
+    }
+    return true;
+}
+
+void ledgers_read(struct board *board, struct tally *tallies, unsigned requests)
+{
+    for (size_t index = 0; index < board->sensors.group_count; index++) {
+        struct ledger *ledger = &board->ledgers[index];
+        if (!board->sensors.groups[index].reader && isfinite(ledger->poll_period))
+            request_reading(board, ledger);
+        bool locked = shared_lock_take(&ledger->lock, LOCK_PATIENCE);
+        if (locked && board->sensors.groups[index].reader)
+            read_regardless(board, index);
+        for (size_t i = ledger->first; tallies && i < ledger->first + ledger->count; i++) {
+            struct tracker *tracker = &board->trackers[i];
+            struct tally *tally = &tallies[channel_index(board->sensors.channels[i])];
+            *tally = tracker->total;
+            double behind = clock_seconds() - ledger->seconds;
+            if (behind > LOCK_PATIENCE + fmin(ledger->poll_period, LOCK_PATIENCE) || !locked)
+                tally_add(tally, &(struct tally){.span = behind, .gap = GAP_READ_FAILED}, CHANNEL_COUNTER);
+            if (locked && requests & LEDGERS_RESTART_EXTREMES && tracker->total.has_extremes) {
+                tracker->total.has_extremes = false;
+                if (tracker->has_last)
+                    tally_note_level(&tracker->total, tracker->last.level);
+            }
+        }
+        if (locked)
+            pthread_mutex_unlock(&ledger->lock);
+    }
+}
+
+double ledger_resolution(const struct board *board, size_t index, size_t sensor, bool read_at_edges)
+{
+    const struct ledger *ledger = &board->ledgers[index];
+    return fmax(board->sensors.channels[sensor]->update_period,
+                read_at_edges ? ledger->edge_period : ledger->poll_period);
+}
+
+/* Reads just after a process that knows the ledger's zero. */
+static bool align_with_ledger(struct board *board, size_t index)
+{
+    struct ledger *ledger = &board->ledgers[index];
+    if (!request_reading(board, ledger) || !shared_lock_take(&ledger->lock, FAILURE_GRACE))
+        return false;
+    readers_read_group(&board->sensors, &board->sensors.groups[index], board->readings + ledger->first);
+    bool aligned = clock_seconds() - ledger->seconds < SHORTEST_PERIOD;
+    for (size_t i = ledger->first; i < ledger->first + ledger->count; i++) {
+        const struct reading *theirs = &board->trackers[i].last;
+        const struct reading *ours = &board->readings[i];
+        aligned &= !ours->error == !theirs->error;
+        board->offsets[i] = (struct reading){.count = theirs->count - ours->count,
+                                             .enabled = theirs->enabled - ours->enabled,
+                                             .running = theirs->running - ours->running};
+    }
+    pthread_mutex_unlock(&ledger->lock);
+    return aligned;
+}
+
+void ledger_open(struct board *board, size_t index, struct catalog *catalog)
+{
+    enum { ALIGN_TRIES = 3 };
+    static const struct target no_target = {.kind = TARGET_CPUS};
+    struct reader_group *group = &board->sensors.groups[index];
+    struct readers own;
+    if (!readers_adopt(&own, &board->sensors, group, catalog, &board->channels.pool))
+        return;
+    readers_open(&own, &no_target, &board->channels.pool);
+    group->reader = own.groups[0].reader;
+
+    /* Reading only some of them would put gaps into the others. */
+    bool usable = true;
+    bool from_open = false;
+    for (size_t i = 0; i < group->count; i++) {
+        usable &= channel_is_available(own.channels[i]) ||
+                  !channel_is_available(board->sensors.channels[group->first + i]);
+        from_open |= own.channels[i]->flags & CHANNEL_FROM_OPEN;
+    }
+    for (int tries = 1; usable && from_open && !align_with_ledger(board, index); tries++)
+        usable = tries < ALIGN_TRIES;
+    if (!usable)
+        readers_close_group(group);
+}

@@ -1,0 +1,29 @@
+/*
+ * Readings of shared sensors. Each closes an interval, and credits what was drawn in it to the seats in
+ * proportion to how long they had a region open.
+ */
+#pragma once
+
+#include "core/board.h"
+#include "core/catalog.h"
+
+void ledger_init(struct board *board, size_t ledger);
+
+/* Lets a process that joined the board read a ledger's sensors too, if it can. */
+void ledger_open(struct board *board, size_t ledger, struct catalog *catalog);
+
+/* Never waits, and may leave the interval open. */
+void ledger_read_at_edge(struct board *board, size_t ledger);
+
+/* Reads the ledgers that are due. Returns when the next one is, on the monotonic clock. */
+double ledgers_poll(struct board *board);
+
+enum ledger_request {
+    LEDGERS_RESTART_EXTREMES = 1, /* the start, minimum and peak of levels begin anew */
+};
+
+/* Reads every ledger now. Gives the totals since the board began, indexed like its channels, unless NULL. */
+void ledgers_read(struct board *board, struct tally *tallies, unsigned requests);
+
+/* How finely a sensor's energy can be placed in time, in seconds. */
+double ledger_resolution(const struct board *board, size_t ledger, size_t sensor, bool read_at_edges);

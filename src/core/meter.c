@@ -1,0 +1,121 @@
+#include "core/meter.h"
+
+#include "base/error.h"
+#include "core/ledger.h"
+#include "core/selection.h"
+
+int meter_select(struct meter *meter, const char *names, unsigned selection_flags)
+{
+    clock_init();
+    return select_channels(&meter->selected, &meter->catalog, names, selection_flags);
+}
+
+static int prepare(struct meter *meter)
+{
+    meter->sampler.board = &meter->board;
+    struct tally **arrays[] = {&meter->total,  &meter->interval, &meter->at_start, &meter->at_interval_start,
+                               &meter->latest, &meter->unstepped};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        *arrays[i] =
+            pool_alloc(&meter->board.channels.pool, meter->board.channels.count * sizeof(struct tally));
+    return meter->board.channels.pool.failed ? fail_no_memory() : 0;
+}
+
+int meter_open(struct meter *meter, const struct target *target, enum board_kind kind)
+{
+    /* The task's channels open first, so that the board tells other processes which of them work. */
+    int result = task_meter_open(&meter->task, &meter->selected, target, &meter->catalog.set.pool);
+    if (result == 0)
+        result = board_create(&meter->board, &meter->selected, kind);
+    return result < 0 ? result : prepare(meter);
+}
+
+int meter_join(struct meter *meter, const char *address)
+{
+    clock_init();
+    int result = board_join(&meter->board, address);
+    if (result < 0)
+        board_close(&meter->board);
+    return result < 0 ? result : prepare(meter);
+}
+
+int meter_open_joined(struct meter *meter, const struct target *target)
+{
+    for (size_t i = 0; i < meter->board.channels.count; i++) {
+        struct channel *channel = meter->board.channels.items[i];
+        const struct channel *own;
+        if (channel_is_shared(channel) || !channel_is_available(channel))
+            continue;
+        if (catalog_find(&meter->catalog, channel->name, &own) == 0 && channel_is_available(own))
+            channel->detail = own->detail;
+        else
+            channel_disable(channel, "this process cannot measure it", NULL);
+    }
+    return task_meter_open(&meter->task, &meter->board.channels, target, &meter->catalog.set.pool);
+}
+
+int meter_start(struct meter *meter)
+{
+    for (size_t i = 0; i < meter->board.channels.count; i++)
+        meter->total[i] = meter->at_start[i] = meter->at_interval_start[i] = meter->unstepped[i] =
+            (struct tally){0};
+    int result = sampler_start(&meter->sampler);
+    /* The task's counters start last and stop first, so that they see little of this. */
+    ledgers_read(&meter->board, meter->at_start, LEDGERS_RESTART_EXTREMES);
+    task_meter_start(&meter->task);
+    return result;
+}
+
+void meter_sample(struct meter *meter)
+{
+    task_meter_sample(&meter->task);
+    ledgers_read(&meter->board, meter->latest, 0);
+    task_meter_tallies(&meter->task, meter->latest);
+    for (size_t i = 0; i < meter->board.channels.count; i++)
+        meter->total[i] =
+            tally_since(&meter->latest[i], &meter->at_start[i], meter->board.channels.items[i]->kind);
+}
+
+/* A sensor that is slower than the intervals steps only now and then. An interval without a step has no
+ * value, and one with a step takes its own part of the time since the step before. */
+static void spread_steps(struct tally *interval, struct tally *unstepped)
+{
+    if (!interval->gap && interval->amount == 0) {
+        tally_add(unstepped, interval, CHANNEL_COUNTER);
+        return;
+    }
+    if (!interval->gap && unstepped->span > 0) {
+        interval->amount *= interval->span / (interval->span + unstepped->span);
+        interval->coarse = interval->span;
+    }
+    *unstepped = (struct tally){0};
+}
+
+void meter_end_interval(struct meter *meter)
+{
+    meter_sample(meter);
+    for (size_t i = 0; i < meter->board.channels.count; i++) {
+        const struct channel *channel = meter->board.channels.items[i];
+        struct tally *interval = &meter->interval[i];
+        *interval = tally_since(&meter->total[i], &meter->at_interval_start[i], channel->kind);
+        interval->has_extremes = false;
+        meter->at_interval_start[i] = meter->total[i];
+        if (channel->flags & CHANNEL_MUST_MOVE)
+            spread_steps(interval, &meter->unstepped[i]);
+    }
+}
+
+void meter_stop(struct meter *meter)
+{
+    meter_sample(meter);
+    sampler_stop(&meter->sampler);
+}
+
+void meter_close(struct meter *meter)
+{
+    sampler_stop(&meter->sampler);
+    task_meter_close(&meter->task);
+    board_close(&meter->board);
+    channel_set_free(&meter->selected);
+    catalog_free(&meter->catalog);
+}

@@ -1,0 +1,172 @@
+#include "core/selection.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "core/energy.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+
+enum { DEEPEST_INPUTS = 16 };
+
+static const char SEPARATORS[] = ",; \t\r\n";
+
+/* Some would cost every region or sample a system call that nobody asked for. */
+static const struct {
+    const char *name;
+    unsigned reach;
+} defaults[] = {
+    {"cpu-time", CHANNEL_IN_SERIES},
+    {"user-time", 0},
+    {"system-time", 0},
+    {"max-rss", 0},
+    {"page-faults", 0},
+    {"context-switches", 0},
+    {"cycles", CHANNEL_IN_SERIES},
+    {"instructions", CHANNEL_IN_SERIES},
+    {"ipc", CHANNEL_IN_SERIES},
+    {"energy", CHANNEL_IN_SERIES | CHANNEL_IN_REGIONS},
+};
+
+struct selector {
+    struct channel_set *selected;
+    struct catalog *catalog;
+    unsigned reach; /* the flags that selected channels get */
+};
+
+static int add_channel(const struct selector *selector, const char *name, int depth)
+{
+    const struct channel *found;
+    if (depth > DEEPEST_INPUTS)
+        return fail(ELOOP, "'%s' is defined through more than %d other channels", name, DEEPEST_INPUTS);
+    int result = catalog_find(selector->catalog, name, &found);
+    if (result < 0)
+        return result;
+    struct channel *channel = channel_set_find(selector->selected, name);
+    if (!channel && !(channel = channel_set_put(selector->selected, found)))
+        return fail_no_memory();
+    channel->flags |= selector->reach & ~(channel->scope == SCOPE_PROCESS ? CHANNEL_IN_REGIONS : 0);
+
+    char input[CHANNEL_NAME_MAX];
+    const char *cursor = NULL;
+    while (result == 0 && channel_is_available(channel) && channel_next_input(channel, &cursor, input))
+        result = add_channel(selector, input, depth + 1);
+    return result;
+}
+
+static int add_with_power(const struct selector *selector, const char *name)
+{
+    int result = add_channel(selector, name, 0);
+    const struct channel *channel = channel_set_find(selector->selected, name);
+    if (result == 0 && channel_is_available(channel) && energy_is_channel(channel))
+        result = add_channel(selector, energy_mean_power(channel, &selector->selected->pool).name, 0);
+    return result;
+}
+
+/* Returns how many matched, or an error. */
+static int add_matches(const struct selector *selector, const char *pattern, bool available)
+{
+    const struct channel_set *all = &selector->catalog->set;
+    int matches = 0;
+    catalog_discover(selector->catalog, pattern);
+    for (size_t i = 0; i < all->count; i++) {
+        const struct channel *channel = all->items[i];
+        if (channel_is_available(channel) != available || channel->flags & CHANNEL_DETAIL ||
+            fnmatch(pattern, channel->name, 0) != 0)
+            continue;
+        int result = add_with_power(selector, channel->name);
+        if (result < 0)
+            return result;
+        matches++;
+    }
+    return matches;
+}
+
+static int add_pattern(const struct selector *selector, const char *pattern)
+{
+    int matches = add_matches(selector, pattern, true);
+    /* Where none works, those that do not work say why. */
+    if (matches == 0)
+        matches = add_matches(selector, pattern, false);
+    if (matches == 0)
+        return fail(ENOENT, "no channel matches '%s': `ergmeter list` shows them all", pattern);
+    return matches < 0 ? matches : 0;
+}
+
+static int add_word(const struct selector *selector, const char *word)
+{
+    if (strcmp(word, "default") == 0) {
+        int result = 0;
+        for (size_t i = 0; result == 0 && i < COUNT_OF(defaults); i++)
+            result = add_word(&(struct selector){selector->selected, selector->catalog,
+                                                 selector->reach & defaults[i].reach},
+                              defaults[i].name);
+        return result;
+    }
+    if (strchr(word, '*'))
+        return add_pattern(selector, word);
+    int result = add_with_power(selector, word);
+    if (result < 0)
+        return result;
+    channel_set_find(selector->selected, word)->flags &= ~CHANNEL_DETAIL;
+    /* The total comes with every domain, including those that stand apart from it. */
+    result = strcmp(word, "energy") == 0 ? add_matches(selector, "energy.*", true) : 0;
+    return result < 0 ? result : 0;
+}
+
+/* Commas between slashes belong to the name, as in cpu/event=0xc0,umask=0/. */
+static size_t word_length(const char *at)
+{
+    size_t length = 0;
+    for (bool in_terms = false; at[length] && (in_terms || !strchr(SEPARATORS, at[length])); length++)
+        in_terms ^= at[length] == '/';
+    return length;
+}
+
+static int add_list(const struct selector *selector, const char *names, bool lenient)
+{
+    for (const char *at = names + strspn(names, SEPARATORS); *at; at += strspn(at, SEPARATORS)) {
+        char word[CHANNEL_NAME_MAX];
+        size_t length = word_length(at);
+        snprintf(word, sizeof(word), "%.*s", (int)length, at);
+        at += length;
+        int result = length < sizeof(word)
+                         ? add_word(selector, word)
+                         : fail(EINVAL, "'%.40s...' is too long for a channel: the limit is %d bytes", word,
+                                CHANNEL_NAME_MAX - 1);
+        if (result < 0 && !lenient)
+            return result;
+        if (result < 0)
+            channel_set_put(selector->selected, &(struct channel){.name = word,
+                                                                  .status = ERG_UNAVAILABLE,
+                                                                  .flags = CHANNEL_MISNAMED,
+                                                                  .reason = erg_error()});
+    }
+    return 0;
+}
+
+/* Past the limit, channels are still measured for the run as a whole. */
+static void limit_region_channels(struct channel_set *selected)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < selected->count; i++) {
+        struct channel *channel = selected->items[i];
+        if (channel->flags & CHANNEL_IN_REGIONS && channel_is_available(channel) &&
+            !channel_is_derived(channel) && ++count > MOST_REGION_CHANNELS)
+            channel->flags &= ~CHANNEL_IN_REGIONS;
+    }
+}
+
+int select_channels(struct channel_set *selected, struct catalog *catalog, const char *names, unsigned flags)
+{
+    struct selector selector = {selected, catalog,
+                                CHANNEL_IN_SERIES | (flags & SELECT_REGIONS ? CHANNEL_IN_REGIONS : 0)};
+    if (!names[strspn(names, SEPARATORS)])
+        return fail(EINVAL, "the list of channels is empty: try wall-time,energy");
+    int result = add_channel(&selector, "wall-time", 0);
+    if (result == 0)
+        result = add_list(&selector, names, flags & SELECT_LENIENT);
+    limit_region_channels(selected);
+    return result == 0 && selected->pool.failed ? fail_no_memory() : result;
+}

@@ -1,0 +1,18 @@
+/* From what a user typed, such as "default,branch-misses,energy.*", to the channels to measure. */
+#pragma once
+
+#include "core/catalog.h"
+
+enum { MOST_REGION_CHANNELS = 128 };
+
+enum selection_flag {
+    SELECT_REGIONS = 1, /* flag the channels that regions measure */
+    SELECT_LENIENT =
+        2, /* a bad name becomes an unavailable channel, for a program that must run regardless */
+};
+
+/*
+ * Adds wall-time, the named channels and their inputs to `selected`. Their `detail` stays in the catalog.
+ * Returns 0, or an error from fail().
+ */
+int select_channels(struct channel_set *selected, struct catalog *catalog, const char *names, unsigned flags);

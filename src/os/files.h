@@ -1,0 +1,13 @@
+/* Files that ergmeter writes. Functions return 0, or an error from fail(). */
+#pragma once
+
+#include "base/pool.h"
+#include "base/text.h"
+
+/* With its parents. */
+int make_folder(const char *path);
+/* So that it survives a chdir. */
+const char *absolute_path(struct pool *pool, const char *path);
+/* Readers see the old file or the new one, whole; the old one stays if the disk is full. */
+int replace_file(const char *path, const struct text *content);
+int append_file(const char *path, const struct text *content);

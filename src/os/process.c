@@ -1,0 +1,111 @@
+#include "os/process.h"
+
+#include "base/error.h"
+#include "base/map.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+pid_t thread_id(void)
+{
+    return (pid_t)syscall(SYS_gettid);
+}
+
+int thread_start_background(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        return fail(error, "cannot start a thread: %s", strerror(error));
+    pthread_setname_np(*thread, "ergmeter");
+    return 0;
+}
+
+bool parse_proc_stat(const char *line, char *state, uint64_t fields[STAT_FIELDS])
+{
+    /* The name before the state may itself hold spaces and brackets. */
+    const char *name_end = strrchr(line, ')');
+    if (!name_end || strlen(name_end) < 4)
+        return false;
+    *state = name_end[2];
+    const char *at = name_end + 3;
+    for (int i = 4; i < STAT_FIELDS; i++) {
+        char *end;
+        fields[i] = strtoull(at, &end, 10);
+        if (end == at)
+            return false;
+        at = end;
+    }
+    return true;
+}
+
+bool process_is_down_to(int threads)
+{
+    enum { THREAD_COUNT = 20 };
+    char line[512];
+    char state;
+    uint64_t fields[STAT_FIELDS];
+    sys_read_text(line, sizeof(line), "/proc/self/stat");
+    return parse_proc_stat(line, &state, fields) && state == 'Z' &&
+           fields[THREAD_COUNT] <= (uint64_t)threads + 1;
+}
+
+bool process_exists(pid_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+uint64_t process_id_space(void)
+{
+    struct stat facts;
+    return stat("/proc/self/ns/pid", &facts) == 0 ? facts.st_ino : 0;
+}
+
+struct names process_arguments(struct pool *pool)
+{
+    struct text line = {0};
+    struct names arguments = {0};
+    sys_read_all(&line, "/proc/self/cmdline");
+    for (size_t at = 0; at < line.length; at += strlen(line.data + at) + 1) {
+        const char **items = pool_grow(pool, arguments.items, arguments.count, sizeof(*items));
+        if (!items)
+            break;
+        arguments.items = items;
+        items[arguments.count++] = pool_string(pool, line.data + at);
+    }
+    text_free(&line);
+    return arguments;
+}
+
+uint64_t random_id(void)
+{
+    uint64_t id;
+    /* Just after boot the kernel has no randomness yet. */
+    if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
+        id = hash_mix(hash_mix(clock_ns(), (uint64_t)getpid()), (uint64_t)(clock_calendar() * 1e6));
+    return id;
+}
+
+struct host_state host_state_save(void)
+{
+    struct host_state state = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.cancellation);
+    return state;
+}
+
+void host_state_restore(struct host_state state)
+{
+    pthread_setcancelstate(state.cancellation, NULL);
+    errno = state.error;
+}

@@ -1,0 +1,41 @@
+/* Writes the files of a record; docs/records.md has the format. Functions return 0, or an error from fail().
+ */
+#pragma once
+
+#include "os/sysfs.h"
+#include "regions/snapshot.h"
+
+enum { RECORD_FORMAT = 1 };
+
+/* What was measured of a command or process as a whole. */
+struct run_totals {
+    uint64_t id;
+    uint64_t node; /* equal for runs on one boot of one machine */
+    const char *sysroot;
+    struct names command;
+    const char *subject; /* such as "process 42", where it is not the command; else NULL */
+    double start;        /* seconds since 1970 */
+    bool ended;
+    int exit_status; /* -1 for none */
+    int signal;      /* that killed it, or 0 */
+    const struct channel_set *channels;
+    const struct tally *tallies; /* indexed like the channels */
+    struct names warnings;
+};
+
+/* Sets `node` and `sysroot` to here. */
+void run_totals_locate(struct run_totals *run, struct pool *pool);
+
+/* Each replaces its file. `writer` tells apart the processes that write totals for one run. */
+int record_write_machine(const char *folder, uint64_t run);
+int record_write_totals(const char *folder, const struct run_totals *run, uint64_t writer);
+int record_write_regions(const char *folder, uint64_t run, const struct snapshot *snapshot);
+
+/* A series is gathered in `lines`, which each call of record_append_series writes out and empties. */
+void series_begin(struct text *lines, uint64_t run, const struct channel_set *channels);
+void series_add(struct text *lines, double time, const struct channel_set *channels,
+                const struct tally *tallies);
+int record_append_series(const char *folder, uint64_t run, struct text *lines);
+
+/* Such as regions-RUN-WRITER.jsonl. `writer` is 0 where a run has only one file of the kind. */
+const char *record_file_name(struct pool *pool, const char *kind, uint64_t run, uint64_t writer);

@@ -1,0 +1,350 @@
+/* Region edges. In the usual case each reads the clock, compares a name and adds to a few words. */
+#include "regions/edge.h"
+
+#include "core/stopwatch.h"
+#include "os/process.h"
+#include "regions/lifecycle.h"
+#include "regions/session.h"
+
+#include <math.h>
+
+atomic_bool regions_wanted;
+_Thread_local struct region_thread *this_thread __attribute__((tls_model("initial-exec")));
+
+static ALWAYS_INLINE void read_counters(struct region_thread *thread, uint64_t now, struct reading *readings)
+{
+    for (const struct edge_reader *reader = thread->readers; reader < thread->readers_end; reader++)
+        if (UNLIKELY(!reader->read(reader->reader, now, readings + reader->first)))
+            thread_lose_counters(thread, reader);
+}
+
+static ALWAYS_INLINE bool has_counters(const struct region_thread *thread)
+{
+    return thread->readers != thread->readers_end;
+}
+
+static ALWAYS_INLINE bool has_news(const struct region_thread *thread)
+{
+    return LOAD(*thread->generation) != thread->settled_generation;
+}
+
+static ALWAYS_INLINE void start_call(struct region_thread *thread, struct node *node, uint64_t now)
+{
+    STORE(node->started, now);
+    stopwatch_start(&node->clock, now);
+    if (node->depth == 1)
+        stopwatch_start(thread->seat_clock, now);
+    thread->top = node;
+}
+
+static __attribute__((noinline)) void open_after_upkeep(struct region_thread *thread, struct node *node,
+                                                        uint64_t now)
+{
+    bool due = now >= thread->edge_due;
+    if (due || has_news(thread)) {
+        if (due)
+            thread_read_sensors(thread, false);
+        else
+            thread_settle(thread);
+        now = clock_ticks();
+    }
+    if (!node->listed)
+        thread_list_unsettled(thread, node);
+    start_call(thread, node, now);
+    read_counters(thread, now, node_starts(&thread->layout, node));
+}
+
+static ALWAYS_INLINE void open_node(struct region_thread *thread, struct node *node)
+{
+    uint64_t now = clock_ticks();
+    if (UNLIKELY(now >= thread->edge_due || has_news(thread) || !node->listed)) {
+        open_after_upkeep(thread, node, now);
+        return;
+    }
+    start_call(thread, node, now);
+    if (has_counters(thread))
+        read_counters(thread, now, node_starts(&thread->layout, node));
+}
+
+static ALWAYS_INLINE void add_counts(const struct region_thread *thread, struct node *node)
+{
+    const struct reading *start = node_starts(&thread->layout, node);
+    const struct reading *end = thread->readings;
+    struct node_count *sum = node_counts(&thread->layout, node);
+    /* The starts lie right before the node. */
+    do {
+        STORE(sum->count, LOAD(sum->count) + (end->count - start->count));
+        STORE(sum->enabled, LOAD(sum->enabled) + (end->enabled - start->enabled));
+        STORE(sum->running, LOAD(sum->running) + (end->running - start->running));
+        sum++, end++;
+    } while ((const void *)++start != node);
+}
+
+/* thread->readings holds the counters as of `now`. */
+static ALWAYS_INLINE void close_node(struct region_thread *thread, struct node *node, uint64_t now)
+{
+    /* Credit for the time up to a reading is due to the regions that were open then. */
+    if (UNLIKELY(has_news(thread)))
+        thread_settle(thread);
+    uint64_t started = LOAD(node->started);
+    now = now > started ? now : started;
+    uint64_t length = now - started;
+    stopwatch_stop(&node->clock, now);
+    if (node->depth == 1)
+        stopwatch_stop(thread->seat_clock, now);
+    STORE(node->calls, LOAD(node->calls) + 1);
+    double exact = (double)(int64_t)length;
+    STORE(node->squares, LOAD(node->squares) + exact * exact);
+    if (UNLIKELY(length < LOAD(node->shortest)))
+        STORE(node->shortest, length);
+    if (UNLIKELY(length > LOAD(node->longest)))
+        STORE(node->longest, length);
+    if (has_counters(thread))
+        add_counts(thread, node);
+    thread->top = node->parent;
+    if (UNLIKELY(now >= thread->edge_due || length >= thread->long_call))
+        thread_read_sensors(thread, length >= thread->long_call);
+}
+
+static ALWAYS_INLINE uint64_t read_at_end(struct region_thread *thread)
+{
+    uint64_t now = clock_ticks();
+    if (has_counters(thread))
+        read_counters(thread, now, thread->readings);
+    return now;
+}
+
+/* ---- Unusual names, limits and mistakes ---- */
+
+static const char *usable_name(struct region_thread *thread, const char *name, char cut[LONGEST_NAME + 1],
+                               bool warn)
+{
+    if (name && strnlen(name, LONGEST_NAME + 1) <= LONGEST_NAME)
+        return name;
+    if (warn)
+        tree_warn(thread->builder.tree, name ? WARN_LONG_NAME : WARN_NULL_NAME, name ? name : "", 1);
+    if (!name)
+        return "(null)";
+    size_t length = LONGEST_NAME;
+    while (length > LONGEST_NAME - 3 && (name[length] & 0xC0) == 0x80)
+        length--;
+    cut[length] = '\0';
+    return memcpy(cut, name, length);
+}
+
+/* The names of ignored regions are not kept, only a bit for each: enough to notice most ends of outer ones.
+ */
+static uint64_t name_bit(const char *name)
+{
+    return UINT64_C(1) << (hash_bytes(name, strlen(name)) >> 58);
+}
+
+static void ignore(struct region_thread *thread, const char *name)
+{
+    if (thread->top != thread->ignoring) {
+        bool deep = thread->top->depth == DEEPEST_REGION;
+        tree_warn(thread->builder.tree, deep ? WARN_TOO_DEEP : WARN_TOO_MANY, deep ? name : "", 1);
+        thread->last_kept = thread->top;
+        thread->top = thread->ignoring;
+        thread->ignored_depth = thread->ignored_names = 0;
+    }
+    thread->ignored_depth++;
+    thread->ignored_names |= name_bit(name);
+}
+
+struct node *edge_innermost(const struct region_thread *thread)
+{
+    return thread->top == thread->ignoring ? thread->last_kept : thread->top;
+}
+
+static COLD void begin_new(struct region_thread *thread, const char *given, const erg_region *handle)
+{
+    char cut[LONGEST_NAME + 1];
+    const char *name = usable_name(thread, given, cut, true);
+    uint64_t hash = hash_bytes(name, strlen(name));
+    struct node *parent = thread->top;
+    struct node *node = builder_find(&thread->builder, parent, name, hash, NULL);
+    if (!node && parent != thread->ignoring && parent->depth < DEEPEST_REGION) {
+        struct host_state host = host_state_save();
+        node = builder_add(&thread->builder, parent, name, hash);
+        session_notice_overflow(thread->session);
+        host_state_restore(host);
+    }
+    if (!node) {
+        ignore(thread, name);
+        return;
+    }
+    node->handle = handle;
+    parent->expected = node;
+    open_node(thread, node);
+}
+
+static COLD void close_innermost(struct region_thread *thread, uint64_t now)
+{
+    close_node(thread, thread->top, now);
+}
+
+/* An inherited call that the child does not end is the parent's call, not one more. */
+static void cut_short(struct region_thread *thread, uint64_t now)
+{
+    struct node *node = thread->top;
+    bool inherited = node_is_inherited(node);
+    close_innermost(thread, now);
+    if (inherited)
+        STORE(node->calls, 0);
+    STORE(node->inherited, false);
+}
+
+static void warn_of_unmatched_end(struct tree *tree, const char *name)
+{
+    struct tree_warning *cut = tree_find_warning(tree, WARN_MISSING_END, name);
+    if (cut)
+        STORE(cut->kind, WARN_CROSSED);
+    else if (!tree_find_warning(tree, WARN_CROSSED, name))
+        tree_warn(tree, WARN_MISSING_BEGIN, name, 1);
+}
+
+static COLD void end_unexpected(struct region_thread *thread, const char *given, uint64_t now)
+{
+    char cut[LONGEST_NAME + 1];
+    const char *name = usable_name(thread, given, cut, false);
+    if (thread->top == thread->ignoring && thread->ignored_names & name_bit(name)) {
+        if (--thread->ignored_depth == 0)
+            thread->top = thread->last_kept;
+        return;
+    }
+    struct tree *tree = thread->builder.tree;
+    struct node *match = edge_innermost(thread);
+    while (match->parent && strcmp(match->name, name) != 0)
+        match = match->parent;
+    if (!match->parent) {
+        warn_of_unmatched_end(tree, name);
+        return;
+    }
+    for (thread->top = edge_innermost(thread); thread->top != match; cut_short(thread, now)) {
+        bool crossed = tree_find_warning(tree, WARN_CROSSED, thread->top->name);
+        tree_warn(tree, crossed ? WARN_CROSSED : WARN_MISSING_END, thread->top->name, 1);
+    }
+    close_innermost(thread, now);
+}
+
+void edge_end_all(struct region_thread *thread, enum warning_kind kind)
+{
+    uint64_t now = read_at_end(thread);
+    thread->top = edge_innermost(thread);
+    if (thread->top->parent && !node_is_inherited(thread->top))
+        tree_warn(thread->builder.tree, kind, thread->top->name, 1);
+    while (thread->top->parent)
+        cut_short(thread, now);
+}
+
+/* ---- The interface ---- */
+
+static ALWAYS_INLINE void begin_found(struct region_thread *thread, const char *name, uint64_t hash,
+                                      const erg_region *handle)
+{
+    struct node *node = builder_find(&thread->builder, thread->top, name, hash, handle);
+    if (UNLIKELY(!node)) {
+        begin_new(thread, name, handle);
+        return;
+    }
+    if (handle)
+        node->handle = handle;
+    thread->top->expected = node;
+    open_node(thread, node);
+}
+
+static __attribute__((noinline)) void begin_named(struct region_thread *thread, const char *name)
+{
+    struct node *node = thread->top->expected;
+    if (UNLIKELY(!name))
+        begin_new(thread, name, NULL);
+    else if (node && node->name[0] == name[0] && strcmp(node->name, name) == 0)
+        open_node(thread, node);
+    else
+        begin_found(thread, name, hash_bytes(name, strlen(name)), NULL);
+}
+
+static __attribute__((noinline)) void end_named(struct region_thread *thread, const char *name)
+{
+    uint64_t now = read_at_end(thread);
+    struct node *node = thread->top;
+    if (LIKELY(name && node->parent && strcmp(node->name, name) == 0))
+        close_node(thread, node, now);
+    else
+        end_unexpected(thread, name, now);
+}
+
+static __attribute__((noinline)) void begin_handled(struct region_thread *thread, const erg_region *region)
+{
+    struct node *node = thread->top->expected;
+    if (UNLIKELY(!region))
+        begin_new(thread, NULL, NULL);
+    else if (node && node->handle == region)
+        open_node(thread, node);
+    else
+        begin_found(thread, region->name, region->hash, region);
+}
+
+static __attribute__((noinline)) void end_handled(struct region_thread *thread, const erg_region *region)
+{
+    uint64_t now = read_at_end(thread);
+    struct node *node = thread->top;
+    if (LIKELY(region && node->handle == region))
+        close_node(thread, node, now);
+    else
+        end_unexpected(thread, region ? region->name : NULL, now);
+}
+
+static COLD void first_edge(const char *name, bool begins)
+{
+    struct region_thread *thread = lifecycle_enter_thread();
+    if (thread)
+        (begins ? begin_named : end_named)(thread, name);
+}
+
+/* These four need no stack frame, which is most of what a dormant call would cost. */
+
+void erg_begin(const char *name)
+{
+    if (this_thread)
+        begin_named(this_thread, name);
+    else if (UNLIKELY(LOAD(regions_wanted)))
+        first_edge(name, true);
+}
+
+void erg_end(const char *name)
+{
+    if (this_thread)
+        end_named(this_thread, name);
+    else if (UNLIKELY(LOAD(regions_wanted)))
+        first_edge(name, false);
+}
+
+void erg_region_begin(const erg_region *region)
+{
+    if (this_thread)
+        begin_handled(this_thread, region);
+    else if (UNLIKELY(LOAD(regions_wanted)))
+        first_edge(region ? region->name : NULL, true);
+}
+
+void erg_region_end(const erg_region *region)
+{
+    if (this_thread)
+        end_handled(this_thread, region);
+    else if (UNLIKELY(LOAD(regions_wanted)))
+        first_edge(region ? region->name : NULL, false);
+}
+
+void erg_work(double operations, double bytes_read, double bytes_written)
+{
+    struct region_thread *thread = this_thread;
+    if (!thread && !(LOAD(regions_wanted) && (thread = lifecycle_enter_thread())))
+        return;
+    struct node *node = edge_innermost(thread);
+    const double work[WORK_KINDS] = {operations, bytes_read, bytes_written};
+    for (size_t i = 0; i < WORK_KINDS; i++)
+        if (work[i] > 0 && work[i] < INFINITY)
+            STORE(node->work[i], LOAD(node->work[i]) + work[i]);
+}

@@ -1,0 +1,275 @@
+#include "regions/session.h"
+
+#include "base/error.h"
+#include "core/ledger.h"
+#include "core/seat.h"
+#include "core/selection.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "record/writer.h"
+#include "regions/rendezvous.h"
+#include "regions/sweep.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct member *own_member(const struct session *session)
+{
+    return board_member(&session->meter.board, (size_t)session->member);
+}
+
+static bool writes_totals(const struct session *session)
+{
+    return session->folder && !session->supervised;
+}
+
+static bool writes_regions(const struct session *session)
+{
+    return session->folder && (!session->joined_run || atomic_load(&own_member(session)->overflowed));
+}
+
+/* ---- Checkpoints ---- */
+
+static int write_totals(struct session *session, bool ended)
+{
+    struct meter *meter = &session->meter;
+    const struct board_header *header = meter->board.header;
+    struct pool pool = {0};
+    /* Time and shared channels count from the board's start, so the last process to write has the whole. */
+    meter->total[channel_index(channel_set_find(&meter->board.channels, "wall-time"))].amount =
+        (double)(clock_ns() - header->anchor.ns) * 1e-9;
+    struct run_totals run = {.id = session->run_id,
+                             .command = process_arguments(&pool),
+                             .start = header->calendar,
+                             .ended = ended,
+                             .exit_status = -1,
+                             .channels = &meter->board.channels,
+                             .tallies = meter->total};
+    run_totals_locate(&run, &pool);
+    int result = record_write_totals(session->folder, &run, own_member(session)->id);
+    pool_free(&pool);
+    return result;
+}
+
+static void write_for_the_dead(void *context, const struct snapshot *snapshot)
+{
+    const struct session *session = context;
+    record_write_regions(session->folder, session->run_id, snapshot);
+}
+
+static void take_snapshot(struct session *session, struct snapshot *snapshot)
+{
+    snapshot_take(snapshot, &session->layout, session->member, true,
+                  atomic_load(&own_member(session)->finished));
+    if (session->warning)
+        snapshot_warn(snapshot, session->warning, 1);
+}
+
+static int checkpoint(struct session *session)
+{
+    pthread_mutex_lock(&session->checkpoint_lock);
+    meter_sample(&session->meter);
+    struct snapshot snapshot;
+    take_snapshot(session, &snapshot);
+    int result = session->supervised ? make_folder(session->folder) : 0;
+    if (result == 0 && snapshot.thread_count)
+        result = record_write_regions(session->folder, session->run_id, &snapshot);
+    if (!session->joined_run)
+        sweep_members(&session->layout, session->member, SWEEP_CUT_OFF, write_for_the_dead, session);
+    if (writes_totals(session)) {
+        /* After the sweep, which may have read the sensors again: regions must not come to more than the run.
+         */
+        meter_sample(&session->meter);
+        int totals = write_totals(session, snapshot.ended && result == 0);
+        result = result < 0 ? result : totals;
+    }
+    snapshot_free(&snapshot);
+    pthread_mutex_unlock(&session->checkpoint_lock);
+    return result;
+}
+
+static void checkpoint_in_background(void *session)
+{
+    /* A failure leaves the last good files, and the next try may succeed. */
+    checkpoint(session);
+}
+
+static int start_sampler(struct session *session)
+{
+    if (atomic_exchange(&session->sampling, true))
+        return 0;
+    session->meter.sampler.checkpoint = session->folder ? checkpoint_in_background : NULL;
+    session->meter.sampler.context = session;
+    return sampler_start(&session->meter.sampler);
+}
+
+void session_notice_overflow(struct session *session)
+{
+    if (writes_regions(session) && !LOAD(session->sampling))
+        start_sampler(session);
+}
+
+int session_flush(struct session *session)
+{
+    bool wanted = writes_regions(session) || (session->folder && session->meter.board.header->keeps_record);
+    return wanted ? checkpoint(session) : 0;
+}
+
+int session_finish(struct session *session)
+{
+    session->sampling = true;
+    sampler_stop(&session->meter.sampler);
+    member_vouch(&session->meter.board, session->member);
+    atomic_store(&own_member(session)->finished, true);
+    return writes_regions(session) ? checkpoint(session) : 0;
+}
+
+void session_snapshot(struct session *session, struct snapshot *snapshot)
+{
+    ledgers_read(&session->meter.board, NULL, 0);
+    take_snapshot(session, snapshot);
+}
+
+/* ---- Start ---- */
+
+static int take_place(struct session *session)
+{
+    if (!layout_init(&session->layout, &session->meter.board))
+        return fail_no_memory();
+    session->member = member_join(&session->meter.board);
+    if (session->member < 0)
+        return fail(EAGAIN, "more than %d processes have regions at once", BOARD_MEMBERS);
+    return 0;
+}
+
+static bool join(struct session *session, const char *address)
+{
+    if (meter_join(&session->meter, address) < 0)
+        return false;
+    if (take_place(session) == 0)
+        return true;
+    board_close(&session->meter.board);
+    return false;
+}
+
+static int create(struct session *session, const struct session_config *config, const struct target *whole)
+{
+    /* Without totals to write, opening them for this thread still tells which channels work. */
+    struct target caller = {.kind = TARGET_CALLER, .id = thread_id()};
+    int result = meter_select(&session->meter, config->channels,
+                              SELECT_REGIONS | (config->lenient ? SELECT_LENIENT : 0));
+    if (result == 0)
+        result = meter_open(&session->meter, writes_totals(session) ? whole : &caller,
+                            session->folder ? BOARD_SHARED : BOARD_PRIVATE);
+    if (!writes_totals(session))
+        task_meter_close(&session->meter.task);
+    return result < 0 ? result : take_place(session);
+}
+
+static void open_ledgers(struct session *session)
+{
+    struct board *board = &session->meter.board;
+    for (size_t i = 0; i < board->sensors.group_count; i++)
+        if (!session->joined_run || (board->ledgers[i].edge_period > 0 && session->layout.ledger_count))
+            ledger_open(board, i, &session->meter.catalog);
+}
+
+/* Processes that write to one folder at one time share a board, so that they share the energy. */
+static int meet_in_folder(struct session *session, const struct session_config *config)
+{
+    struct target whole = {.kind = TARGET_PROCESS, .id = session->pid};
+    struct rendezvous rendezvous;
+    int result = rendezvous_enter(&rendezvous, session->folder);
+    if (result < 0)
+        return result;
+    bool joined = *rendezvous.address && join(session, rendezvous.address);
+    if (!joined && (result = create(session, config, &whole)) == 0)
+        rendezvous_announce(&rendezvous, &session->meter.board);
+    rendezvous_leave(&rendezvous);
+    if (joined)
+        open_ledgers(session);
+    if (joined && writes_totals(session))
+        result = meter_open_joined(&session->meter, &whole);
+    if (result == 0 && !session->supervised)
+        session->run_id = session->meter.board.header->id;
+    if (result == 0 && !joined && !session->supervised)
+        result = record_write_machine(session->folder, session->run_id);
+    return result;
+}
+
+static int find_board(struct session *session, const struct session_config *config)
+{
+    if (!session->folder)
+        return create(session, config, NULL);
+    if (session->supervised) {
+        session->run_id = strtoull(config->run, NULL, 16);
+        session->joined_run = join(session, config->run);
+        if (session->joined_run) {
+            open_ledgers(session);
+            return 0;
+        }
+        session->warning =
+            pool_printf(&session->meter.catalog.set.pool,
+                        "a process measured its regions apart from the run, so their energy may "
+                        "overlap that of others: %s",
+                        erg_error());
+    }
+    return meet_in_folder(session, config);
+}
+
+int session_start(struct session **started, const struct session_config *config)
+{
+    struct session *session = calloc(1, sizeof(*session));
+    if (!session)
+        return fail_no_memory();
+    *session = (struct session){.member = -1,
+                                .pid = getpid(),
+                                .folder = config->folder,
+                                .supervised = config->run && config->folder,
+                                .checkpoint_lock = PTHREAD_MUTEX_INITIALIZER,
+                                .catalog_lock = PTHREAD_MUTEX_INITIALIZER};
+    struct board *board = &session->meter.board;
+    int result = find_board(session, config);
+    if (result == 0) {
+        for (size_t i = 0; i < board->sensors.group_count; i++)
+            own_member(session)->edge_reads[i] =
+                board->ledgers[i].edge_period > 0 && board->sensors.groups[i].reader;
+        task_meter_start(&session->meter.task);
+    }
+    /* A record exists from the start, so that even one killed at once says that it is incomplete. */
+    if (result == 0 && writes_totals(session))
+        result = checkpoint(session);
+    if (result == 0 && !session->joined_run)
+        result = start_sampler(session);
+    if (result < 0) {
+        if (session->member >= 0)
+            member_remove(board, session->member);
+        meter_close(&session->meter);
+        free(session);
+        return result;
+    }
+    *started = session;
+    return 0;
+}
+
+bool session_adopt_counters(struct session *session, struct readers *own, const struct reader_group *group,
+                            struct pool *pool)
+{
+    pthread_mutex_lock(&session->catalog_lock);
+    bool found = readers_adopt(own, &session->layout.counters, group, &session->meter.catalog, pool);
+    pthread_mutex_unlock(&session->catalog_lock);
+    return found;
+}
+
+void session_lock_trees(struct session *session)
+{
+    /* Only a stopped `ergmeter run` can hold it for long. */
+    shared_lock_take(&own_member(session)->lock, INFINITY);
+}
+
+void session_unlock_trees(struct session *session)
+{
+    pthread_mutex_unlock(&own_member(session)->lock);
+}

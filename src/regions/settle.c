@@ -1,0 +1,152 @@
+#include "regions/settle.h"
+
+#include "core/selection.h"
+#include "core/stopwatch.h"
+
+/* What one ledger has credited to a seat since the tree last took it. */
+struct dues {
+    size_t ledger;
+    size_t first, end; /* of layout->sensors */
+    uint64_t until;
+    struct taken_account account;
+    struct node_credit credits[MOST_REGION_CHANNELS];
+    double shared;
+    double ticks; /* that it is spread over */
+};
+
+uint64_t tree_horizon(const struct layout *layout, const struct tree *tree, uint64_t now)
+{
+    if (tree->seat < 0)
+        return now;
+    struct seat *seat = board_seat(layout->board, (size_t)tree->seat);
+    return atomic_load(&seat->died) && LOAD(seat->seen_alive) < now ? LOAD(seat->seen_alive) : now;
+}
+
+static bool read_seat(const struct layout *layout, const struct tree *tree, size_t index, struct dues *dues)
+{
+    struct ledger *ledger = &layout->board->ledgers[index];
+    struct seat *seat = board_seat(layout->board, (size_t)tree->seat);
+    dues->ledger = index;
+    for (dues->first = 0; dues->first < layout->sensor_count && layout->sensors[dues->first] < ledger->first;)
+        dues->first++;
+
+    /* Acquiring loads, so that none can pass the second look at the sequence. */
+    uint32_t sequence = atomic_load(&ledger->sequence);
+    dues->until = tree_horizon(layout, tree, atomic_load(&ledger->ticks));
+    struct account *account = &seat_accounts(seat)[index];
+    dues->account = (struct taken_account){atomic_load(&account->open), atomic_load(&account->shared)};
+    for (dues->end = dues->first;
+         dues->end < layout->sensor_count && layout->sensors[dues->end] < ledger->first + ledger->count;
+         dues->end++) {
+        struct credit *credit = &seat_credits(layout->board, seat)[layout->sensors[dues->end]];
+        dues->credits[dues->end] =
+            (struct node_credit){atomic_load(&credit->amount), atomic_load(&credit->unknown)};
+    }
+    return sequence % 2 == 0 && atomic_load(&ledger->sequence) == sequence;
+}
+
+static bool read_seat_patiently(const struct layout *layout, const struct tree *tree, size_t index,
+                                struct dues *dues)
+{
+    enum { TRIES = 200 };
+    for (int i = 0; i < TRIES; i++) {
+        if (read_seat(layout, tree, index, dues))
+            return true;
+        clock_sleep(50e-6);
+    }
+    return false;
+}
+
+/* Turns the seat's totals into what is new. Returns the ticks that this covers. */
+static uint64_t take(const struct layout *layout, struct tree *tree, struct dues *dues)
+{
+    struct taken_account *taken = &tree_accounts(tree)[dues->ledger];
+    uint64_t ticks = dues->account.open - taken->open;
+    dues->shared = (double)(dues->account.shared - taken->shared);
+    *taken = dues->account;
+    for (size_t i = dues->first; i < dues->end; i++) {
+        struct node_credit *before = &tree_credits(layout, tree)[i];
+        struct node_credit total = dues->credits[i];
+        dues->credits[i] =
+            (struct node_credit){total.amount - before->amount, total.unknown - before->unknown};
+        *before = total;
+    }
+    return ticks;
+}
+
+static uint64_t pending(const struct layout *layout, struct node *node, const struct dues *dues)
+{
+    return stopwatch_past(LOAD(node->clock), dues->until, node_accounts(layout, node)[dues->ledger].settled);
+}
+
+static void pay(const struct layout *layout, struct node *node, const struct dues *dues)
+{
+    uint64_t ticks = pending(layout, node, dues);
+    double share = (double)ticks < dues->ticks ? (double)ticks / dues->ticks : 1;
+    struct node_account *account = &node_accounts(layout, node)[dues->ledger];
+    account->settled += ticks;
+    account->shared += share * dues->shared;
+    struct node_credit *credits = node_credits(layout, node);
+    for (size_t i = dues->first; i < dues->end; i++) {
+        credits[i].amount += share * dues->credits[i].amount;
+        credits[i].unknown += share * dues->credits[i].unknown;
+    }
+}
+
+/* The two differ only where an edge raced with the reading. The larger keeps the shares from passing the
+ * whole. */
+static void spread_over(struct dues *dues, uint64_t credited, uint64_t top_level)
+{
+    dues->ticks = (double)(top_level > credited ? top_level : credited);
+}
+
+void settle_begin(const struct layout *layout, struct tree *tree)
+{
+    struct dues dues;
+    for (size_t i = 0; tree->seat >= 0 && i < layout->ledger_count; i++) {
+        read_seat_patiently(layout, tree, i, &dues);
+        take(layout, tree, &dues);
+    }
+}
+
+bool settle_listed(const struct layout *layout, struct tree *tree, size_t ledger, struct node **list)
+{
+    struct dues dues;
+    if (!read_seat(layout, tree, ledger, &dues))
+        return false;
+    uint64_t credited = take(layout, tree, &dues);
+    if (credited == 0)
+        return true;
+    uint64_t top_level = 0;
+    for (struct node *node = *list; node; node = node_accounts(layout, node)[ledger].next_unsettled)
+        top_level += node->depth == 1 ? pending(layout, node, &dues) : 0;
+    spread_over(&dues, credited, top_level);
+    while (*list) {
+        struct node *node = *list;
+        struct node_account *account = &node_accounts(layout, node)[ledger];
+        pay(layout, node, &dues);
+        if (stopwatch_runs(LOAD(node->clock))) {
+            list = &account->next_unsettled;
+        } else {
+            *list = account->next_unsettled;
+            account->listed = node->listed = false;
+        }
+    }
+    return true;
+}
+
+void settle_nodes(const struct layout *layout, struct tree *tree, struct node *const *nodes, size_t count)
+{
+    struct dues dues;
+    for (size_t ledger = 0; tree->seat >= 0 && ledger < layout->ledger_count; ledger++) {
+        uint64_t credited = read_seat_patiently(layout, tree, ledger, &dues) ? take(layout, tree, &dues) : 0;
+        if (credited == 0)
+            continue;
+        uint64_t top_level = 0;
+        for (size_t i = 0; i < count; i++)
+            top_level += nodes[i]->depth == 1 ? pending(layout, nodes[i], &dues) : 0;
+        spread_over(&dues, credited, top_level);
+        for (size_t i = 0; i < count; i++)
+            pay(layout, nodes[i], &dues);
+    }
+}

@@ -1,0 +1,166 @@
+#include "regions/thread.h"
+
+#include "core/ledger.h"
+#include "core/seat.h"
+#include "os/process.h"
+#include "regions/exited.h"
+#include "regions/session.h"
+#include "regions/settle.h"
+
+#include <stdlib.h>
+
+/* In edge periods: from what length a call's end always reads, and how fresh a reading spares it that. */
+static const double LONG_CALL = 4;
+static const double FRESH_READING = 0.02;
+
+static void lose_counter(struct region_thread *thread, size_t index, const char *reason)
+{
+    atomic_bool *lost = &tree_lost_counters(&thread->layout, thread->builder.tree)[index];
+    if (atomic_exchange(lost, true))
+        return;
+    const char *name = thread->layout.counters.channels[index]->name;
+    tree_warn(thread->builder.tree, WARN_COUNTER, pool_printf(&thread->pool, "%s: %s", name, reason), 1);
+}
+
+void thread_lose_counters(struct region_thread *thread, const struct edge_reader *reader)
+{
+    for (size_t i = 0; i < reader->count; i++)
+        lose_counter(thread, reader->first + i, "a read failed");
+}
+
+static void open_counters(struct region_thread *thread, const struct reader_group *group)
+{
+    struct readers own;
+    struct target *target =
+        pool_copy(&thread->pool, &(struct target){TARGET_CALLER, .id = thread_id()}, sizeof(*target));
+    bool found = target && session_adopt_counters(thread->session, &own, group, &thread->pool);
+    if (found)
+        readers_open(&own, target, &thread->pool);
+    for (size_t i = 0; i < group->count; i++)
+        if (!found || !channel_is_available(own.channels[i]))
+            lose_counter(thread, group->first + i, found ? own.channels[i]->reason : "its process lacks it");
+    if (found && own.groups->reader)
+        *thread->readers_end++ = (struct edge_reader){group->source->read, own.groups->reader, group->first,
+                                                      group->count, group->source};
+}
+
+static bool reads_at_edges(const struct region_thread *thread, size_t ledger)
+{
+    const struct board *board = thread->layout.board;
+    return board->ledgers[ledger].edge_period > 0 && board->sensors.groups[ledger].reader;
+}
+
+static uint64_t edge_ticks(const struct ledger *ledger, double periods)
+{
+    return (uint64_t)(periods * ledger->edge_period / clock_rough_tick_seconds());
+}
+
+static void take_seat(struct region_thread *thread)
+{
+    struct board *board = thread->layout.board;
+    struct tree *tree = thread->builder.tree;
+    tree->seat = seat_take(board, thread->builder.member);
+    thread->seat_clock =
+        tree->seat < 0 ? &thread->unseated_clock : &board_seat(board, (size_t)tree->seat)->clock;
+    settle_begin(&thread->layout, tree);
+    thread->generation = &board->header->generation;
+    thread->edge_due = thread->long_call = UINT64_MAX;
+    for (size_t i = 0; i < thread->layout.ledger_count; i++) {
+        if (!reads_at_edges(thread, i))
+            continue;
+        thread->edge_due = 0;
+        if (edge_ticks(&board->ledgers[i], LONG_CALL) < thread->long_call)
+            thread->long_call = edge_ticks(&board->ledgers[i], LONG_CALL);
+    }
+}
+
+struct region_thread *thread_create(struct session *session)
+{
+    /* Whole cache lines, so that two threads' edges never contend. */
+    struct region_thread *thread = aligned_alloc(CACHE_LINE, (sizeof(*thread) / CACHE_LINE + 1) * CACHE_LINE);
+    if (!thread)
+        return NULL;
+    *thread = (struct region_thread){.session = session, .layout = session->layout};
+    const struct layout *layout = &session->layout;
+    struct pool *pool = &thread->pool;
+    thread->readers = thread->readers_end =
+        pool_alloc(pool, layout->counters.group_count * sizeof(struct edge_reader));
+    thread->readings = pool_alloc(pool, layout->counters.count * sizeof(struct reading));
+    thread->unsettled = pool_alloc(pool, layout->ledger_count * sizeof(struct node *));
+    thread->ignoring = pool_alloc(pool, sizeof(struct node) + 1);
+    if (pool->failed || !builder_init(&thread->builder, layout, session->member)) {
+        pool_free(pool);
+        free(thread);
+        return NULL;
+    }
+    struct tree *tree = thread->builder.tree;
+    thread->top = thread->builder.root;
+    tree->thread = thread_id();
+    pthread_getname_np(pthread_self(), tree->thread_name, sizeof(tree->thread_name));
+    take_seat(thread);
+    for (size_t i = 0; i < layout->counters.group_count; i++)
+        open_counters(thread, &layout->counters.groups[i]);
+    session_lock_trees(session);
+    trees_add(session, tree);
+    session_unlock_trees(session);
+    return thread;
+}
+
+void thread_exit(struct region_thread *thread)
+{
+    for (const struct edge_reader *reader = thread->readers; reader < thread->readers_end; reader++)
+        reader->source->close(reader->reader);
+    if (thread->builder.tree->seat >= 0)
+        seat_leave(board_seat(thread->layout.board, (size_t)thread->builder.tree->seat));
+    builder_finish(&thread->builder);
+    pool_free(&thread->pool);
+    exited_add(thread);
+}
+
+void thread_settle(struct region_thread *thread)
+{
+    struct tree *tree = thread->builder.tree;
+    uint32_t generation = atomic_load(thread->generation);
+    /* Whoever holds the lock is settling. This thread never waits: it tries again at its next edge. */
+    if (!shared_lock_take(&tree->settling, 0))
+        return;
+    bool settled = true;
+    for (size_t i = 0; tree->seat >= 0 && i < thread->layout.ledger_count; i++)
+        settled &= settle_listed(&thread->layout, tree, i, &thread->unsettled[i]);
+    pthread_mutex_unlock(&tree->settling);
+    if (settled)
+        thread->settled_generation = generation;
+}
+
+void thread_read_sensors(struct region_thread *thread, bool long_call_ended)
+{
+    struct board *board = thread->layout.board;
+    struct host_state host = host_state_save();
+    thread->edge_due = UINT64_MAX;
+    for (size_t i = 0; i < thread->layout.ledger_count; i++) {
+        struct ledger *ledger = &board->ledgers[i];
+        if (!reads_at_edges(thread, i))
+            continue;
+        uint64_t now = clock_ticks();
+        if (now >= LOAD(ledger->edge_due) ||
+            (long_call_ended && now >= LOAD(ledger->ticks) + edge_ticks(ledger, FRESH_READING)))
+            ledger_read_at_edge(board, i);
+        if (LOAD(ledger->edge_due) < thread->edge_due)
+            thread->edge_due = LOAD(ledger->edge_due);
+    }
+    thread_settle(thread);
+    host_state_restore(host);
+}
+
+void thread_list_unsettled(struct region_thread *thread, struct node *node)
+{
+    for (size_t i = 0; i < thread->layout.ledger_count; i++) {
+        struct node_account *account = &node_accounts(&thread->layout, node)[i];
+        if (!account->listed) {
+            account->listed = true;
+            account->next_unsettled = thread->unsettled[i];
+            thread->unsettled[i] = node;
+        }
+    }
+    node->listed = true;
+}

@@ -1,0 +1,48 @@
+/* What a thread with regions keeps to itself, and the rarer parts of an edge. */
+#pragma once
+
+#include "regions/builder.h"
+
+struct session;
+
+struct edge_reader {
+    bool (*read)(void *reader, uint64_t ticks, struct reading *readings);
+    void *reader;
+    size_t first, count;
+    const struct source *source;
+};
+
+struct region_thread {
+    struct node *top; /* the innermost open region, or the root; `ignoring` past a limit */
+    const _Atomic uint32_t *generation;
+    uint32_t settled_generation;
+    uint64_t edge_due;  /* ticks from which an edge reads the sensors */
+    uint64_t long_call; /* ticks from which a call's end does so in any case */
+    _Atomic int64_t *seat_clock;
+    struct edge_reader *readers, *readers_end;
+    struct reading *readings;
+    struct layout layout; /* a copy, to save edges a pointer */
+    struct builder builder;
+
+    struct session *session;
+    struct node **unsettled; /* a list for each ledger */
+    struct node *ignoring;   /* stands in for `top`, and matches no name */
+    struct node *last_kept;
+    uint64_t ignored_depth, ignored_names;
+    _Atomic int64_t unseated_clock;
+    struct pool pool;
+    struct region_thread *next_exited;
+};
+
+/* For the calling thread. NULL if memory runs out. */
+struct region_thread *thread_create(struct session *session);
+/* By the thread itself, once its regions are closed. Its tree stays with the session. */
+void thread_exit(struct region_thread *thread);
+
+/* Takes what the ledgers have credited. */
+void thread_settle(struct region_thread *thread);
+/* Reads the sensors that are due, or all that can be read here if a long call has just ended; then settles.
+ */
+void thread_read_sensors(struct region_thread *thread, bool long_call_ended);
+void thread_list_unsettled(struct region_thread *thread, struct node *node);
+void thread_lose_counters(struct region_thread *thread, const struct edge_reader *reader);

@@ -1,0 +1,304 @@
+#include "report/record/reader.h"
+
+#include "base/error.h"
+#include "report/record/lines.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const char UNFINISHED[] =
+    "a process did not finish its record: it is still running, was killed, called exec "
+    "or _exit, or could not write; its last half second may be missing";
+
+static uint64_t member_count(const json_t *object, const char *key, double otherwise)
+{
+    return (uint64_t)fmin(fmax(member_number(object, key, otherwise), 0), 9e18);
+}
+
+static int member_int(const json_t *object, const char *key, int otherwise)
+{
+    return (int)fmin(fmax(member_number(object, key, otherwise), -1), INT32_MAX);
+}
+
+static uint64_t member_id(const json_t *object, const char *key)
+{
+    const char *digits = member_string(object, key);
+    return digits ? strtoull(digits, NULL, 16) : 0;
+}
+
+static void read_warning(struct summary *summary, struct record_file *file)
+{
+    const char *message = member_string(file->line, "message");
+    if (message)
+        summary_warn(summary, message, member_count(file->line, "count", 1));
+    else
+        record_file_reject(file);
+}
+
+static void read_totals(struct summary *summary, struct record_file *file)
+{
+    struct pool pool = {0};
+    const json_t *command = json_object_get(file->header, "command");
+    struct run_totals run = {.id = member_id(file->header, "run"),
+                             .node = member_id(file->header, "node"),
+                             .sysroot = member_string(file->header, "sysroot"),
+                             .subject = member_string(file->header, "subject"),
+                             .start = member_number(file->header, "start_us", 0) / 1e6,
+                             .command.items = pool_alloc(&pool, json_array_size(command) * sizeof(char *)),
+                             .exit_status = -1,
+                             .channels = &file->channels};
+    for (size_t i = 0; run.command.items && i < json_array_size(command); i++)
+        if (json_is_string(json_array_get(command, i)))
+            run.command.items[run.command.count++] = json_string_value(json_array_get(command, i));
+    size_t tally_count = 0;
+    for (const char *type; (type = record_file_next(file));) {
+        if (strcmp(type, "totals") == 0) {
+            run.tallies = record_file_tallies(file, &pool);
+            tally_count = file->channels.count;
+        } else if (strcmp(type, "warning") == 0) {
+            read_warning(summary, file);
+        } else if (strcmp(type, "end") == 0) {
+            run.ended = true;
+            run.exit_status = member_int(file->line, "exit_status", -1);
+            run.signal = member_int(file->line, "signal", 0);
+        }
+    }
+    /* Channels that come after the totals have none. */
+    file->channels.count = tally_count;
+    summary_add_run(summary, &run);
+    summary->incomplete |= !run.tallies;
+    if (!run.ended)
+        summary_warn(summary, UNFINISHED, 0);
+    summary->pool.failed |= pool.failed;
+    pool_free(&pool);
+}
+
+static void list_region_channels(struct snapshot *snapshot, const struct record_file *file)
+{
+    snapshot->channels = pool_alloc(&snapshot->pool, file->channels.count * sizeof(struct channel *));
+    for (size_t i = 0; snapshot->channels && i < file->channels.count; i++) {
+        const struct channel *channel = file->channels.items[i];
+        if (json_object_get(json_object_get(file->line, "tallies"), channel->name))
+            snapshot->channels[snapshot->channel_count++] = channel;
+    }
+}
+
+static struct region_stats read_stats(const json_t *line)
+{
+    struct region_stats stats = {.calls = member_count(line, "calls", 0),
+                                 .time = member_seconds(line, "time_ns", 0),
+                                 .shortest = member_seconds(line, "min_ns", 0),
+                                 .longest = member_seconds(line, "max_ns", 0)};
+    stats.finished = member_count(line, "finished", (double)stats.calls);
+    stats.finished_time = member_seconds(line, "finished_ns", stats.time);
+    double deviation = member_seconds(line, "stddev_ns", 0);
+    double calls = (double)stats.finished;
+    if (stats.finished)
+        stats.squares =
+            deviation * deviation * (calls - 1) + stats.finished_time * stats.finished_time / calls;
+    for (size_t i = 0; i < WORK_KINDS; i++)
+        stats.work[i] = fmax(0, member_number(line, work_names[i], 0));
+    return stats;
+}
+
+/* Rows by their ids, which skip a number where a line was damaged. */
+struct row_ids {
+    uint64_t *ids;
+    uint16_t *depths;
+};
+
+static size_t row_with_id(const struct row_ids *known, size_t count, uint64_t id)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (known->ids[middle] < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && known->ids[low] == id ? low : NO_PARENT;
+}
+
+static bool read_region(struct snapshot *snapshot, struct record_file *file, struct row_ids *known)
+{
+    const json_t *line = file->line;
+    struct thread_rows *thread =
+        snapshot->thread_count ? &snapshot->threads[snapshot->thread_count - 1] : NULL;
+    uint64_t id = member_count(line, "id", 0);
+    if (!thread || !member_string(line, "name") || !json_is_number(json_object_get(line, "calls")) ||
+        !json_is_number(json_object_get(line, "time_ns")) ||
+        (thread->count && id <= known->ids[thread->count - 1]))
+        return false;
+    bool nested = json_object_get(line, "parent");
+    size_t parent =
+        nested ? row_with_id(known, thread->count, member_count(line, "parent", 9e18)) : NO_PARENT;
+    if (nested && (parent == NO_PARENT || known->depths[parent] == DEEPEST_REGION))
+        return false;
+    if (!snapshot->channels)
+        list_region_channels(snapshot, file);
+    known->ids = pool_grow(&snapshot->pool, known->ids, thread->count, sizeof(*known->ids));
+    known->depths = pool_grow(&snapshot->pool, known->depths, thread->count, sizeof(*known->depths));
+    struct region_row *row = snapshot->pool.failed ? NULL : snapshot_add_row(snapshot, thread);
+    if (!row)
+        return true;
+    known->ids[thread->count - 1] = id;
+    known->depths[thread->count - 1] = nested ? known->depths[parent] + 1 : 1;
+    row->name = pool_string(&snapshot->pool, member_string(line, "name"));
+    row->parent = parent;
+    row->stats = read_stats(line);
+    for (size_t i = 0; i < snapshot->channel_count; i++)
+        row->tallies[i] = record_file_tally(file, snapshot->channels[i], row->stats.time);
+    return true;
+}
+
+static void read_regions(struct summary *summary, struct record_file *file)
+{
+    struct snapshot snapshot = {.pid = member_int(file->header, "pid", 0), .all_channels = &file->channels};
+    struct row_ids known = {0};
+    for (const char *type; !snapshot.pool.failed && (type = record_file_next(file));) {
+        struct thread_rows *thread;
+        if (strcmp(type, "thread") == 0 && (thread = snapshot_add_thread(&snapshot))) {
+            const char *name = member_string(file->line, "name");
+            thread->thread = member_int(file->line, "thread", 0);
+            thread->name = pool_string(&snapshot.pool, name ? name : "");
+        } else if (strcmp(type, "region") == 0 && !read_region(&snapshot, file, &known)) {
+            record_file_reject(file);
+        } else if (strcmp(type, "warning") == 0) {
+            read_warning(summary, file);
+        } else if (strcmp(type, "end") == 0) {
+            snapshot.ended = true;
+            snapshot.complete = json_is_true(json_object_get(file->line, "complete"));
+        }
+    }
+    summary_add_regions(summary, &snapshot);
+    if (!snapshot.ended)
+        summary_warn(summary, UNFINISHED, 0);
+    snapshot_free(&snapshot);
+}
+
+static void note_series(struct summary *summary, const char *path)
+{
+    struct names *series = &summary->series;
+    const char **items = pool_grow(&summary->pool, series->items, series->count, sizeof(*items));
+    if (!items)
+        return;
+    series->items = items;
+    items[series->count++] = pool_string(&summary->pool, path);
+}
+
+void record_mark_read(struct summary *summary, const char *file_name)
+{
+    summary->pool.failed |=
+        !map_put(&summary->known, summary, pool_string(&summary->pool, file_name), summary);
+}
+
+static int read_file(struct summary *summary, const char *path)
+{
+    struct record_file file;
+    struct pool pool = {0};
+    int result = record_file_open(&file, path);
+    const char *name = result < 0 ? NULL
+                                  : record_file_name(&pool, file.kind, member_id(file.header, "run"),
+                                                     member_id(file.header, "writer"));
+    if (name && !map_get(&summary->known, summary, name)) {
+        record_mark_read(summary, name);
+        if (strcmp(file.kind, "totals") == 0)
+            read_totals(summary, &file);
+        else if (strcmp(file.kind, "regions") == 0)
+            read_regions(summary, &file);
+        else if (strcmp(file.kind, "series") == 0)
+            note_series(summary, path);
+    }
+    if (result == 0 && file.damaged) {
+        summary->incomplete = true;
+        summary_warn(summary,
+                     pool_printf(&pool, "%s: skipped %zu damaged line%s, from line %zu on", path,
+                                 file.damaged, file.damaged > 1 ? "s" : "", file.first_damaged),
+                     1);
+    }
+    record_file_close(&file);
+    pool_free(&pool);
+    return result;
+}
+
+/* Returns how many files of a record it found, or an error. */
+static int read_folder(struct summary *summary, const char *folder, const char *pattern)
+{
+    struct pool pool = {0};
+    struct names names;
+    int found = list_folder(&pool, &names, folder);
+    if (found < 0)
+        found = fail(-found, "cannot read the folder %s: %s", folder, strerror(-found));
+    for (size_t i = 0; found >= 0 && i < names.count; i++) {
+        if (fnmatch(pattern, names.items[i], FNM_CASEFOLD) != 0)
+            continue;
+        int result = read_file(summary, pool_printf(&pool, "%s/%s", folder, names.items[i]));
+        /* People keep files of their own beside a record. One that has a record's name is damaged. */
+        bool is_ours = fnmatch("*-????????????????.jsonl", names.items[i], 0) == 0;
+        if (result == -ENOTSUP || result == -ENOMEM) {
+            found = result;
+        } else if (result < 0 && is_ours) {
+            summary->incomplete = true;
+            summary_warn(summary,
+                         result == -EPROTO
+                             ? pool_printf(&pool, "%s/%s is damaged, and was skipped", folder, names.items[i])
+                             : erg_error(),
+                         1);
+        }
+        found += found >= 0 && (result == 0 || is_ours);
+    }
+    pool_free(&pool);
+    return found;
+}
+
+int record_read(struct summary *summary, const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) < 0)
+        return fail(errno, "cannot read %s: %s", path, strerror(errno));
+    if (!S_ISDIR(facts.st_mode))
+        return read_file(summary, path);
+    int found = read_folder(summary, path, "*.jsonl");
+    if (found == 0)
+        return fail(ENOENT, "%s holds no record: `ergmeter run -o %s -- CMD` writes one", path, path);
+    return found < 0 ? found : 0;
+}
+
+int record_read_regions(struct summary *summary, const char *folder, uint64_t run)
+{
+    char pattern[64];
+    snprintf(pattern, sizeof(pattern), "regions-%016" PRIx64 "-*.jsonl", run);
+    int found = read_folder(summary, folder, pattern);
+    return found < 0 && found != -ENOENT ? found : 0;
+}
+
+void record_visit_series(const struct summary *summary, sample_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < summary->series.count; i++) {
+        struct record_file file;
+        bool opened = record_file_open(&file, summary->series.items[i]) == 0;
+        /* Times count from the start of the first run. */
+        double offset = 0;
+        for (size_t r = 0; opened && r < summary->run_count; r++)
+            if (summary->runs[r].id == member_id(file.header, "run"))
+                offset = summary->runs[r].start - summary->first_run->start;
+        for (const char *type; opened && (type = record_file_next(&file));) {
+            struct pool pool = {0};
+            const struct tally *tallies =
+                strcmp(type, "sample") == 0 ? record_file_tallies(&file, &pool) : NULL;
+            if (tallies) {
+                struct erg_values values =
+                    values_evaluate(&file.channels, tallies, NULL, VALUES_OF_INTERVAL, &pool);
+                visit(context, offset + member_seconds(file.line, "time_ns", 0), &values);
+            }
+            pool_free(&pool);
+        }
+        record_file_close(&file);
+    }
+}

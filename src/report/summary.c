@@ -1,0 +1,259 @@
+#include "report/summary.h"
+
+#include "base/error.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Declared work enters the same machinery as what is measured. The first three are in the order of
+ * work_names. */
+static const struct channel work_channels[] = {
+    {.name = "operations", .unit = "", .flags = CHANNEL_DETAIL},
+    {.name = "bytes-read", .unit = "B", .flags = CHANNEL_DETAIL},
+    {.name = "bytes-written", .unit = "B", .flags = CHANNEL_DETAIL},
+    {.name = "operation-rate",
+     .unit = "op/s",
+     .kind = CHANNEL_FORMULA,
+     .formula = "{operations} / {wall-time}"},
+    {.name = "read-rate", .unit = "B/s", .kind = CHANNEL_FORMULA, .formula = "{bytes-read} / {wall-time}"},
+    {.name = "write-rate",
+     .unit = "B/s",
+     .kind = CHANNEL_FORMULA,
+     .formula = "{bytes-written} / {wall-time}"},
+    {.name = "energy-per-operation",
+     .unit = "J",
+     .kind = CHANNEL_FORMULA,
+     .formula = "{energy} / {operations}"},
+};
+
+static const char *with_missing_parts(struct summary *summary, const struct channel *known,
+                                      const struct channel *other)
+{
+    const char *parts = known->parts ? known->parts : "";
+    char name[CHANNEL_NAME_MAX];
+    struct pool scratch = {0};
+    for (const char *cursor = NULL; channel_next_input(other, &cursor, name);)
+        if (!strstr(pool_printf(&scratch, " %s ", parts), pool_printf(&scratch, " %s ", name)))
+            parts = pool_printf(&summary->pool, "%s %s", parts, name);
+    pool_free(&scratch);
+    return parts;
+}
+
+static void add_channels(struct summary *summary, const struct channel_set *channels)
+{
+    for (size_t i = 0; i < channels->count; i++) {
+        const struct channel *other = channels->items[i];
+        struct channel *known = channel_set_find(&summary->channels, other->name);
+        if (!known || (!channel_is_available(known) && channel_is_available(other))) {
+            channel_set_put(&summary->channels, other);
+            continue;
+        }
+        known->flags |= other->flags & CHANNEL_IN_REGIONS;
+        if (channel_is_available(other) && known->kind == CHANNEL_SUM && other->kind == CHANNEL_SUM)
+            known->parts = with_missing_parts(summary, known, other);
+        if (channel_is_available(other) && other->status > known->status) {
+            known->status = other->status;
+            known->reason = pool_string(&summary->pool, other->reason);
+        }
+    }
+}
+
+void summary_warn(struct summary *summary, const char *message, uint64_t count)
+{
+    struct summary_warning *warning = map_get(&summary->known, NULL, message);
+    if (!warning && (warning = pool_alloc(&summary->pool, sizeof(*warning)))) {
+        warning->message = pool_string(&summary->pool, message);
+        summary->pool.failed |= !map_put(&summary->known, NULL, warning->message, warning);
+        *(summary->last_warning ? &summary->last_warning->next : &summary->warnings) = warning;
+        summary->last_warning = warning;
+    }
+    if (warning)
+        warning->count += count;
+}
+
+void summary_add_run(struct summary *summary, const struct run_totals *run)
+{
+    struct pool *pool = &summary->pool;
+    add_channels(summary, run->channels);
+    struct run_totals *runs = pool_grow(pool, summary->runs, summary->run_count, sizeof(*runs));
+    struct channel_set *channels = pool_alloc(pool, sizeof(*channels));
+    struct channel **items = pool_alloc(pool, run->channels->count * sizeof(struct channel *));
+    struct tally *tallies = pool_alloc(pool, run->channels->count * sizeof(*tallies));
+    const char **command = pool_alloc(pool, run->command.count * sizeof(*command));
+    if (pool->failed || summary->channels.pool.failed)
+        return;
+    /* Just the channels that it has tallies for. */
+    channels->items = items;
+    for (size_t i = 0; i < run->channels->count; i++) {
+        const struct channel *channel = run->channels->items[i];
+        if (channel_is_available(channel) && !channel_is_derived(channel)) {
+            tallies[channels->count] = run->tallies[i];
+            items[channels->count++] = channel_set_find(&summary->channels, channel->name);
+        }
+    }
+    for (size_t i = 0; i < run->command.count; i++)
+        command[i] = pool_string(pool, run->command.items[i]);
+    for (size_t i = 0; i < run->warnings.count; i++)
+        summary_warn(summary, run->warnings.items[i], 1);
+
+    summary->runs = runs;
+    struct run_totals *copy = &runs[summary->run_count++];
+    *copy = *run;
+    copy->channels = channels;
+    copy->tallies = tallies;
+    copy->command.items = command;
+    copy->subject = pool_string(pool, run->subject);
+    copy->sysroot = pool_string(pool, run->sysroot);
+    copy->warnings = (struct names){0};
+    summary->sysroot = copy->sysroot ? copy->sysroot : summary->sysroot;
+    summary->incomplete |= !run->ended || run->signal;
+}
+
+static struct region *child_named(struct summary *summary, struct region *parent, const char *name)
+{
+    struct region *child = map_get(&summary->known, parent, name);
+    if (child || !(child = pool_alloc(&summary->pool, sizeof(*child))))
+        return child;
+    *child = (struct region){
+        .name = pool_string(&summary->pool, name), .parent = parent, .depth = parent->depth + 1};
+    summary->pool.failed |= !map_put(&summary->known, parent, child->name, child);
+    *(parent->last_child ? &parent->last_child->next : &parent->first_child) = child;
+    parent->last_child = child;
+    return child;
+}
+
+static void add_stats(struct region *region, const struct region_stats *more)
+{
+    struct region_stats *stats = &region->stats;
+    if (more->finished) {
+        stats->shortest = stats->finished ? fmin(stats->shortest, more->shortest) : more->shortest;
+        stats->longest = fmax(stats->longest, more->longest);
+    }
+    stats->calls += more->calls;
+    stats->finished += more->finished;
+    stats->time += more->time;
+    stats->finished_time += more->finished_time;
+    stats->squares += more->squares;
+    region->threads++;
+    region->parent->child_time += more->time;
+    for (size_t i = 0; i < WORK_KINDS; i++)
+        for (struct region *outer = region; more->work[i] > 0 && outer; outer = outer->parent)
+            outer->stats.work[i] += more->work[i];
+}
+
+static void add_tally(struct summary *summary, struct region *region, const struct channel *channel,
+                      const struct tally *tally, double time)
+{
+    struct region_tally **link = &region->tallies;
+    while (*link && (*link)->channel != channel)
+        link = &(*link)->next;
+    if (!*link && !(*link = pool_alloc(&summary->pool, sizeof(**link))))
+        return;
+    (*link)->channel = channel;
+    (*link)->covered += time;
+    tally_add(&(*link)->tally, tally, channel->kind);
+}
+
+static void add_rows(struct summary *summary, struct region *root, const struct snapshot *snapshot,
+                     const struct thread_rows *thread)
+{
+    struct pool scratch = {0};
+    struct region **regions = pool_alloc(&scratch, thread->count * sizeof(struct region *));
+    for (size_t i = 0; regions && i < thread->count && !summary->pool.failed; i++) {
+        const struct region_row *row = &thread->rows[i];
+        regions[i] = child_named(summary, row->parent == NO_PARENT ? root : regions[row->parent], row->name);
+        if (!regions[i])
+            break;
+        add_stats(regions[i], &row->stats);
+        for (size_t c = 0; c < snapshot->channel_count; c++)
+            add_tally(summary, regions[i], channel_set_find(&summary->channels, snapshot->channels[c]->name),
+                      &row->tallies[c], row->stats.time);
+    }
+    summary->pool.failed |= scratch.failed;
+    pool_free(&scratch);
+}
+
+void summary_add_regions(struct summary *summary, const struct snapshot *snapshot)
+{
+    summary->pool.failed |= snapshot->pool.failed;
+    if (!summary->pool.failed)
+        add_channels(summary, snapshot->all_channels);
+    for (size_t i = 0; i < snapshot->thread_count && !summary->channels.pool.failed; i++) {
+        const struct thread_rows *rows = &snapshot->threads[i];
+        add_rows(summary, &summary->root, snapshot, rows);
+        struct summary_thread *thread =
+            summary->by_thread && rows->count ? pool_alloc(&summary->pool, sizeof(*thread)) : NULL;
+        if (!thread)
+            continue;
+        *thread = (struct summary_thread){snapshot->pid, rows->thread,
+                                          .name = pool_string(&summary->pool, rows->name)};
+        *(summary->last_thread ? &summary->last_thread->next : &summary->threads) = thread;
+        summary->last_thread = thread;
+        add_rows(summary, &thread->root, snapshot, rows);
+    }
+    for (size_t i = 0; i < snapshot->warning_count; i++)
+        summary_warn(summary, snapshot->warnings[i].message, snapshot->warnings[i].count);
+    summary->incomplete |= !snapshot->complete;
+}
+
+int summary_finish(struct summary *summary)
+{
+    summary_merge_runs(summary);
+    for (size_t i = 0; i < COUNT_OF(work_channels); i++) {
+        struct channel *channel = channel_set_put(&summary->channels, &work_channels[i]);
+        if (channel)
+            channel->flags |= CHANNEL_IN_REGIONS;
+    }
+    return summary->pool.failed || summary->channels.pool.failed ? fail_no_memory() : 0;
+}
+
+const struct region *region_next(const struct region *region)
+{
+    if (region->first_child)
+        return region->first_child;
+    while (region && !region->next)
+        region = region->parent;
+    return region ? region->next : NULL;
+}
+
+double region_self_time(const struct region *region)
+{
+    return fmax(0, region->stats.time - region->child_time);
+}
+
+struct erg_values region_values(const struct summary *summary, const struct region *region, struct pool *pool)
+{
+    const struct channel_set *channels = &summary->channels;
+    struct pool scratch = {0};
+    struct tally *tallies = pool_alloc(&scratch, channels->count * sizeof(*tallies));
+    bool *present = pool_alloc(&scratch, channels->count * sizeof(*present));
+    struct erg_values values = {0};
+    if (tallies && present) {
+        for (const struct region_tally *entry = region->tallies; entry; entry = entry->next) {
+            size_t index = channel_index(entry->channel);
+            tallies[index] = entry->tally;
+            tally_widen(&tallies[index], entry->covered, region->stats.time, GAP_NOT_COUNTED);
+            present[index] = true;
+        }
+        for (size_t i = 0; i <= WORK_KINDS; i++) {
+            const struct channel *channel =
+                channel_set_find(channels, i < WORK_KINDS ? work_names[i] : "wall-time");
+            double amount = i < WORK_KINDS ? region->stats.work[i] : region->stats.time;
+            if (channel && (amount > 0 || i == WORK_KINDS)) {
+                tallies[channel_index(channel)] = (struct tally){.amount = amount};
+                present[channel_index(channel)] = true;
+            }
+        }
+        values = values_evaluate(channels, tallies, present, VALUES_OF_REGION, pool);
+    }
+    pool->failed |= scratch.failed;
+    pool_free(&scratch);
+    return values;
+}
+
+void summary_free(struct summary *summary)
+{
+    map_free(&summary->known);
+    channel_set_free(&summary->channels);
+    pool_free(&summary->pool);
+}

@@ -1,0 +1,75 @@
+/* Runs and regions, merged: what every report is made from. */
+#pragma once
+
+#include "analysis/values.h"
+#include "record/writer.h"
+
+struct region_tally {
+    const struct channel *channel;
+    struct tally tally;
+    double covered; /* seconds of the region in which the channel was among those measured */
+    struct region_tally *next;
+};
+
+struct region {
+    const char *name;
+    struct region *parent, *first_child, *last_child, *next;
+    size_t depth;              /* 0 for a root, which stands for no region */
+    struct region_stats stats; /* its work includes its children's */
+    double child_time;
+    uint64_t threads;
+    struct region_tally *tallies;
+};
+
+struct summary_thread {
+    int pid, thread;
+    const char *name;
+    struct region root;
+    struct summary_thread *next;
+};
+
+struct summary_warning {
+    const char *message;
+    uint64_t count;
+    struct summary_warning *next;
+};
+
+/* Start with a zeroed struct, which must not move; add to it; then finish it. */
+struct summary {
+    bool by_thread; /* set it first, to keep each thread's regions as well */
+    struct pool pool;
+    struct channel_set channels;
+    struct map known; /* regions within their parents, and warnings */
+    struct region root;
+    struct summary_thread *threads, *last_thread;
+    struct summary_warning *warnings, *last_warning;
+    struct run_totals *runs; /* one for each process that wrote totals; their channels are this summary's */
+    size_t run_count;
+    struct names series; /* paths */
+    bool incomplete;
+    const char *sysroot;
+
+    /* From summary_finish. */
+    struct erg_values values;
+    const struct run_totals *first_run; /* NULL if there is none */
+    size_t distinct_runs;
+    int exit_status; /* the first that is not 0; -1 if none is known */
+};
+
+/* These copy what they are given. */
+void summary_add_run(struct summary *summary, const struct run_totals *run);
+void summary_add_regions(struct summary *summary, const struct snapshot *snapshot);
+void summary_warn(struct summary *summary, const char *message, uint64_t count);
+
+/* Returns 0, or an error from fail() if memory ran out on the way. */
+int summary_finish(struct summary *summary);
+void summary_free(struct summary *summary);
+
+/* Depth first, from a root. NULL at the end. */
+const struct region *region_next(const struct region *region);
+double region_self_time(const struct region *region);
+struct erg_values region_values(const struct summary *summary, const struct region *region,
+                                struct pool *pool);
+
+/* For summary.c: evaluates the runs as one. */
+void summary_merge_runs(struct summary *summary);

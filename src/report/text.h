@@ -1,0 +1,25 @@
+/* A summary for people. */
+#pragma once
+
+#include "base/text.h"
+#include "report/summary.h"
+
+enum { REGIONS_SHOWN = 40 };
+
+struct text_style {
+    bool all_regions; /* not just the costliest REGIONS_SHOWN */
+    bool spread;      /* the mean, minimum, maximum and deviation of a call */
+};
+
+void render_summary_text(const struct summary *summary, struct text_style style, struct text *out);
+/* The merged tree, then each thread's if the summary has them. */
+void render_regions_text(const struct summary *summary, struct text_style style, struct text *out);
+void render_sysroot_text(const struct summary *summary, struct text *out);
+void render_warnings_text(const struct summary *summary, struct text *out);
+
+/* A quantity and one character that tells its status. */
+const char *format_marked(struct pool *pool, const struct value *value);
+/* Explains the marks of the statuses that have their bit in `statuses`. */
+void render_legend(unsigned statuses, struct text *out);
+/* Whether tables leave it out: an input to others, or an energy domain where the total is there. */
+bool is_minor_column(const struct channel_set *channels, const struct channel *channel);

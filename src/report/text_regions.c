@@ -1,0 +1,172 @@
+/* The tree of regions as a table. */
+#include "report/table.h"
+#include "report/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_SHOWN_NAME = 48, DEEPEST_INDENT = 20 };
+
+static const char MARKS[] = {[ERG_MEASURED] = ' ',
+                             [ERG_SCALED] = '*',
+                             [ERG_ATTRIBUTED] = '~',
+                             [ERG_ESTIMATED] = '?',
+                             [ERG_UNAVAILABLE] = ' '};
+
+const char *format_marked(struct pool *pool, const struct value *value)
+{
+    if (!value)
+        return "";
+    return pool_printf(pool, "%s%c", format_quantity(pool, value->public.value, value->public.unit),
+                       MARKS[value->public.status]);
+}
+
+void render_legend(unsigned statuses, struct text *out)
+{
+    static const char *const meanings[] = {
+        [ERG_SCALED] = "scaled: counted part of the time",
+        [ERG_ATTRIBUTED] =
+            "attributed: a share by time, being too short for the sensor or beside other threads",
+        [ERG_ESTIMATED] = "estimated: --json has the reason"};
+    for (size_t status = ERG_SCALED; status <= ERG_ESTIMATED; status++)
+        if (statuses >> status & 1)
+            text_printf(out, "  %c %s\n", MARKS[status], meanings[status]);
+}
+
+bool is_minor_column(const struct channel_set *channels, const struct channel *channel)
+{
+    const struct channel *total = channel_set_find(channels, "energy");
+    bool is_domain = starts_with(channel->name, "energy.") ||
+                     (starts_with(channel->name, "power.") && channel->kind == CHANNEL_FORMULA);
+    return channel->flags & CHANNEL_DETAIL || strcmp(channel->name, "wall-time") == 0 ||
+           (is_domain && total && channel_is_available(total));
+}
+
+struct shown {
+    const struct region *region;
+    struct erg_values values;
+};
+
+static int by_falling_time(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+/* The time of the cheapest region that is shown. */
+static double least_shown_time(const struct region *root, size_t count, struct pool *pool)
+{
+    double *times = count > REGIONS_SHOWN ? pool_alloc(pool, count * sizeof(double)) : NULL;
+    if (!times)
+        return 0;
+    size_t used = 0;
+    for (const struct region *region = region_next(root); region; region = region_next(region))
+        times[used++] = region->stats.time;
+    qsort(times, count, sizeof(double), by_falling_time);
+    return times[REGIONS_SHOWN - 1];
+}
+
+static const struct value *value_of(const struct shown *shown, const struct channel *channel)
+{
+    return values_find(&shown->values, channel->name);
+}
+
+static bool has_column(const struct summary *summary, const struct channel *channel,
+                       const struct shown *shown, size_t count)
+{
+    for (size_t i = 0; i < count && !is_minor_column(&summary->channels, channel); i++)
+        if (value_is_available(value_of(&shown[i], channel)))
+            return true;
+    return false;
+}
+
+static void add_name_and_times(struct table *table, const struct region *region, struct text_style style)
+{
+    struct pool *pool = &table->pool;
+    const struct region_stats *stats = &region->stats;
+    size_t length = 0;
+    for (size_t shown = 0; region->name[length] && shown < LONGEST_SHOWN_NAME; shown++)
+        length += utf8_length(region->name + length) ? utf8_length(region->name + length) : 1;
+    table_left(table, "%*s%.*s%s",
+               2 * (int)(region->depth < DEEPEST_INDENT ? region->depth - 1 : DEEPEST_INDENT), "",
+               (int)length, region->name,
+               region->name[length] ? "..."
+               : length             ? ""
+                                    : "\"\"");
+    table_right(table, "%s", format_quantity(pool, (double)stats->calls, ""));
+    table_right(table, "%s", format_quantity(pool, stats->time, "s"));
+    table_right(table, "%s", format_quantity(pool, region_self_time(region), "s"));
+    const double spread[] = {stats->finished_time / (double)stats->finished, stats->shortest, stats->longest,
+                             region_stats_deviation(stats)};
+    for (size_t i = 0; style.spread && i < COUNT_OF(spread); i++)
+        table_right(table, "%s", format_quantity(pool, stats->finished ? spread[i] : NAN, "s"));
+}
+
+static void add_headings(struct table *table, struct text_style style)
+{
+    static const char *const headings[] = {"calls", "total", "self", "mean", "min", "max", "stddev"};
+    table_left(table, "region");
+    for (size_t i = 0; i < (style.spread ? COUNT_OF(headings) : 3); i++)
+        table_right(table, "%s", headings[i]);
+}
+
+/* Returns a bit for each status that it shows. */
+static unsigned render_tree(const struct summary *summary, const struct region *root, struct text_style style,
+                            struct text *out)
+{
+    struct table table = {0};
+    struct pool *pool = &table.pool;
+    size_t total = 0;
+    for (const struct region *region = region_next(root); region; region = region_next(region))
+        total++;
+    size_t most = style.all_regions || total < REGIONS_SHOWN ? total : REGIONS_SHOWN;
+    double least_time = style.all_regions ? 0 : least_shown_time(root, total, pool);
+    struct shown *shown = pool_alloc(pool, most * sizeof(*shown));
+    const struct channel **columns = pool_alloc(pool, summary->channels.count * sizeof(struct channel *));
+    size_t count = 0;
+    size_t column_count = 0;
+    for (const struct region *region = region_next(root); shown && region && count < most;
+         region = region_next(region))
+        if (region->stats.time >= least_time)
+            shown[count++] = (struct shown){region, region_values(summary, region, pool)};
+    for (size_t i = 0; columns && i < summary->channels.count; i++)
+        if (has_column(summary, summary->channels.items[i], shown, count))
+            columns[column_count++] = summary->channels.items[i];
+
+    unsigned statuses = 0;
+    add_headings(&table, style);
+    for (size_t c = 0; c < column_count; c++)
+        table_right(&table, "%s ", columns[c]->name);
+    table_end_row(&table);
+    for (size_t i = 0; i < count; i++) {
+        add_name_and_times(&table, shown[i].region, style);
+        for (size_t c = 0; c < column_count; c++) {
+            const struct value *value = value_of(&shown[i], columns[c]);
+            table_right(&table, "%s", format_marked(pool, value));
+            statuses |= value ? 1U << value->public.status : 0;
+        }
+        table_end_row(&table);
+    }
+    table_finish(&table, "  ", out);
+    if (count < total)
+        text_printf(out, "  and %zu cheaper regions, which --all-regions shows\n", total - count);
+    return statuses;
+}
+
+void render_regions_text(const struct summary *summary, struct text_style style, struct text *out)
+{
+    unsigned statuses = render_tree(summary, &summary->root, style, out);
+    for (const struct summary_thread *thread = summary->threads; thread; thread = thread->next) {
+        if (thread->thread == POOLED_THREADS) {
+            text_printf(out, "\n  the other exited threads of process %d\n", thread->pid);
+        } else {
+            text_printf(out, "\n  thread %d (", thread->thread);
+            text_printable(out, thread->name);
+            text_printf(out, ") of process %d\n", thread->pid);
+        }
+        statuses |= render_tree(summary, &thread->root, style, out);
+    }
+    render_legend(statuses, out);
+}

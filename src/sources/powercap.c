@@ -1,0 +1,263 @@
+/* RAPL energy from /sys/class/powercap. */
+#include "core/catalog.h"
+#include "os/clock.h"
+#include "os/host.h"
+#include "os/sysfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FOLDER "/sys/class/powercap"
+
+/* Above any package or board. It sets the polling period, and tells a wrap from a reset. */
+static const double MOST_WATTS = 2000;
+
+static const struct domain {
+    const char *name, *about;
+    bool inside_package;
+    unsigned flags;
+} domains[] = {
+    {"package", "a CPU package, by RAPL", false, CHANNEL_COMPONENT},
+    {"dram", "a package's memory, by RAPL", false, CHANNEL_COMPONENT},
+    {"core", "a package's cores, by RAPL", true, 0},
+    {"uncore", "a package's integrated GPU, by RAPL", true, 0},
+    {"psys", "the whole platform, by RAPL; overlaps the rest", false, CHANNEL_WHOLE},
+};
+enum { PACKAGE, DRAM, CORE, UNCORE, PSYS };
+
+struct zone {
+    const char *folder;
+    const struct domain *domain;
+    int package, die; /* -1 where the name has none */
+};
+
+static int number_after(const char *name, const char *word)
+{
+    const char *at = strstr(name, word);
+    return at ? (int)strtol(at + strlen(word), NULL, 10) : -1;
+}
+
+/* A zone's number says nothing. Its name gives the domain, and its parent's name the package. */
+static bool identify(struct zone *zone, const char *folder)
+{
+    char name[64];
+    char parent[64];
+    const char *colon = strchr(folder, ':');
+    if (!starts_with(folder, "intel-rapl") || !colon ||
+        sys_read_text(name, sizeof(name), FOLDER "/%s/name", folder) < 0)
+        return false;
+    int parent_length = (int)(colon + 1 + strcspn(colon + 1, ":") - folder);
+    sys_read_text(parent, sizeof(parent), FOLDER "/%.*s/name", parent_length, folder);
+    *zone = (struct zone){folder, NULL, number_after(parent, "package-"), number_after(parent, "-die-")};
+    for (size_t i = 0; i < COUNT_OF(domains); i++)
+        if (starts_with(name, domains[i].name))
+            zone->domain = &domains[i];
+    return zone->domain && (zone->package >= 0 || zone->domain == &domains[PSYS]);
+}
+
+static void explain_failure(struct channel *channel, int error, struct pool *pool)
+{
+    if (error == EACCES || error == EPERM)
+        channel_disable(channel, "only root may read the RAPL counters",
+                        "sudo chmod a+r /sys/class/powercap/intel-rapl:*/energy_uj");
+    else
+        channel_disable(channel, pool_printf(pool, "its energy_uj cannot be read: %s", strerror(error)),
+                        NULL);
+}
+
+/* A simulator may be halfway through rewriting the file. */
+static int probe(int fd)
+{
+    enum { TRIES = 50 };
+    uint64_t count;
+    int result = sys_reread_u64(fd, &count);
+    for (int i = 0; result == -ENODATA && i < TRIES; i++) {
+        clock_sleep(1e-3);
+        result = sys_reread_u64(fd, &count);
+    }
+    return result;
+}
+
+static int open_counter(const char *folder)
+{
+    int fd = sys_open(O_RDONLY, FOLDER "/%s/energy_uj", folder);
+    int result = fd < 0 ? fd : probe(fd);
+    if (fd >= 0 && result < 0)
+        close(fd);
+    return result < 0 ? result : fd;
+}
+
+/* The channel that a zone belongs to, if its package has several dies; else its own. */
+static struct channel whole_domain(const struct zone *zone, struct pool *pool)
+{
+    const struct domain *domain = zone->domain;
+    bool is_platform = domain == &domains[PSYS];
+    return (struct channel){
+        .name = is_platform ? "energy.psys" : pool_printf(pool, "energy.%s.%d", domain->name, zone->package),
+        .unit = "J",
+        .about = domain->about,
+        .inside = domain->inside_package ? pool_printf(pool, "energy.package.%d", zone->package) : NULL,
+        .scope = is_platform ? SCOPE_NODE : SCOPE_PACKAGE,
+        .flags = domain->flags,
+    };
+}
+
+static void add_counter(struct catalog *catalog, struct channel channel, const struct zone *zone)
+{
+    channel.flags |= CHANNEL_MUST_MOVE;
+    channel.scale = 1e-6;
+    channel.max_rate = MOST_WATTS;
+    channel.update_period = 1e-3;
+    /* A simulator's files step when it likes. */
+    channel.lag = sysroot() ? 0 : channel.update_period / 2;
+    channel.read_cost = 2e-6;
+    channel.detail = zone->folder;
+    sys_read_u64(&channel.wrap, FOLDER "/%s/max_energy_range_uj", zone->folder);
+    int fd = open_counter(zone->folder);
+    if (fd < 0)
+        explain_failure(&channel, -fd, &catalog->set.pool);
+    else
+        close(fd);
+    catalog_add(catalog, &channel);
+}
+
+static void add_dies(struct catalog *catalog, struct channel sum, const struct zone *zones, size_t count)
+{
+    struct pool *pool = &catalog->set.pool;
+    sum.kind = CHANNEL_SUM;
+    for (size_t i = 0; i < count; i++) {
+        if (zones[i].domain != zones->domain || zones[i].package != zones->package || zones[i].die < 0)
+            continue;
+        struct channel die = {.name = pool_printf(pool, "%s.die.%d", sum.name, zones[i].die),
+                              .unit = "J",
+                              .about = "one die's counter",
+                              .inside = sum.name,
+                              .scope = SCOPE_PACKAGE,
+                              .flags = CHANNEL_DETAIL};
+        if (catalog_has(catalog, die.name))
+            continue;
+        add_counter(catalog, die, &zones[i]);
+        sum.parts = sum.parts ? pool_printf(pool, "%s %s", sum.parts, die.name) : die.name;
+        const struct channel *added = channel_set_find(&catalog->set, die.name);
+        if (added && !channel_is_available(added))
+            channel_disable(&sum, added->reason, added->fix);
+    }
+    catalog_add(catalog, &sum);
+}
+
+static void add_zones(struct catalog *catalog, const struct zone *zones, size_t count)
+{
+    bool amd = host_cpu_is_amd();
+    for (size_t i = 0; i < count; i++) {
+        struct channel channel = whole_domain(&zones[i], &catalog->set.pool);
+        /* The copy under intel-rapl-mmio, and AMD's one counter shown for each die, end here. */
+        const struct channel *known = channel_set_find(&catalog->set, channel.name);
+        if (known && (channel_is_available(known) || known->kind == CHANNEL_SUM))
+            continue;
+        if (amd && zones[i].domain == &domains[CORE]) {
+            channel_disable(&channel, "on AMD, powercap counts one core, not all of them", NULL);
+            catalog_add(catalog, &channel);
+        } else if (zones[i].die >= 0 && !amd) {
+            add_dies(catalog, channel, zones + i, count - i);
+        } else {
+            add_counter(catalog, channel, &zones[i]);
+        }
+    }
+}
+
+static void explain_absent_domains(struct catalog *catalog, bool has_zones, bool masked)
+{
+    const char *reason = "the kernel shows no RAPL counters";
+    const char *fix = "sudo modprobe intel_rapl_msr";
+    char cpuinfo[128];
+    sys_read_text(cpuinfo, sizeof(cpuinfo), "/proc/cpuinfo");
+    if (has_zones) {
+        reason = "this CPU has no such RAPL domain";
+        fix = NULL;
+    } else if (masked) {
+        reason = "the container hides /sys/devices/virtual/powercap";
+        fix = "docker run --security-opt systempaths=unconfined ...";
+    } else if (host_is_virtual()) {
+        reason = "this virtual machine has no energy counters";
+        fix = NULL;
+    } else if (*cpuinfo && !strstr(cpuinfo, "vendor_id")) {
+        reason = "only x86 CPUs have RAPL counters";
+        fix = NULL;
+    }
+    for (size_t i = 0; i < PSYS; i++)
+        catalog_add_missing(catalog, pool_printf(&catalog->set.pool, "energy.%s.*", domains[i].name), "J",
+                            reason, fix);
+    catalog_add_missing(catalog, "energy.psys", "J", reason, fix);
+}
+
+static void discover(struct catalog *catalog)
+{
+    struct pool *pool = &catalog->set.pool;
+    struct names folders;
+    sys_list(pool, &folders, FOLDER);
+    struct zone *zones = pool_alloc(pool, folders.count * sizeof(*zones));
+    size_t count = 0;
+    bool masked = false;
+    /* The MSR zones come first, so that their copies under intel-rapl-mmio serve only where they fail. */
+    for (int pass = 0; zones && pass < 2; pass++) {
+        for (size_t i = 0; i < folders.count; i++) {
+            if (starts_with(folders.items[i], "intel-rapl:") != (pass == 0))
+                continue;
+            count += identify(&zones[count], folders.items[i]);
+            masked |= !sys_exists(FOLDER "/%s", folders.items[i]);
+        }
+    }
+    if (count)
+        add_zones(catalog, zones, count);
+    explain_absent_domains(catalog, count > 0, masked);
+}
+
+struct reader {
+    size_t count;
+    int fds[];
+};
+
+static void *open_zones(struct channel *const *channels, size_t count, const struct target *target,
+                        struct pool *pool)
+{
+    (void)target;
+    struct reader *reader = pool_alloc(pool, sizeof(*reader) + count * sizeof(int));
+    for (; reader && reader->count < count; reader->count++) {
+        int fd = reader->fds[reader->count] = open_counter(channels[reader->count]->detail);
+        if (fd < 0)
+            explain_failure(channels[reader->count], -fd, pool);
+    }
+    return reader;
+}
+
+static bool read_zones(void *opened, uint64_t ticks, struct reading *readings)
+{
+    (void)ticks;
+    const struct reader *reader = opened;
+    bool all = true;
+    for (size_t i = 0; i < reader->count; i++) {
+        readings[i].error = reader->fds[i] < 0 ? 0 : -sys_reread_u64(reader->fds[i], &readings[i].count);
+        all &= !readings[i].error;
+    }
+    return all;
+}
+
+static void close_zones(void *opened)
+{
+    const struct reader *reader = opened;
+    for (size_t i = 0; i < reader->count; i++)
+        if (reader->fds[i] >= 0)
+            close(reader->fds[i]);
+}
+
+const struct source source_powercap = {
+    .name = "powercap",
+    .prefixes = (const char *const[]){"energy.", NULL},
+    .discover = discover,
+    .open = open_zones,
+    .read = read_zones,
+    .close = close_zones,
+};

@@ -1,0 +1,222 @@
+#include "os/perf_event.h"
+#include "os/process.h"
+#include "os/sysfs.h"
+#include "sources/perf/software.h"
+#include "sources/rusage/usage.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+struct outside_usage {
+    const struct target *target;
+    unsigned wanted; /* from /proc */
+    struct perf_reader *events[USAGE_FIELDS];
+    int stat, status; /* descriptors, or negative */
+    bool has_clock;
+    clockid_t clock;
+    uint64_t tick_ns;
+    struct text text;
+};
+
+static void set(struct usage *usage, enum usage_field field, uint64_t count)
+{
+    usage->counts[field] = count;
+    usage->valid |= FIELD_BIT(field);
+}
+
+static bool has_children(const struct target *target)
+{
+    return target->children || target->kind == TARGET_COMMAND;
+}
+
+static void read_task_stat(struct outside_usage *outside, struct usage *usage)
+{
+    enum { MINOR = 10, CHILD_MINOR, MAJOR, CHILD_MAJOR, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM };
+    char line[512];
+    char state;
+    uint64_t field[STAT_FIELDS];
+    if (sys_reread_text(outside->stat, line, sizeof(line)) < 0 || !parse_proc_stat(line, &state, field))
+        return;
+    uint64_t children = has_children(outside->target);
+    uint64_t childrens_time = children * (field[CHILD_USER] + field[CHILD_SYSTEM]) * outside->tick_ns;
+    set(usage, USER_TIME, (field[USER] + children * field[CHILD_USER]) * outside->tick_ns);
+    set(usage, SYSTEM_TIME, (field[SYSTEM] + children * field[CHILD_SYSTEM]) * outside->tick_ns);
+    set(usage, FAULTS, field[MINOR] + field[MAJOR] + children * (field[CHILD_MINOR] + field[CHILD_MAJOR]));
+    struct timespec time;
+    if (!outside->has_clock)
+        set(usage, CPU_TIME, usage->counts[USER_TIME] + usage->counts[SYSTEM_TIME]);
+    else if (clock_gettime(outside->clock, &time) == 0)
+        set(usage, CPU_TIME, (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec + childrens_time);
+}
+
+static void read_task_status(struct outside_usage *outside, struct usage *usage)
+{
+    if (sys_reread_all(outside->status, &outside->text) < 0)
+        return;
+    const char *status = text_string(&outside->text);
+    const char *peak = sys_field(status, "VmHWM");
+    const char *voluntary = sys_field(status, "voluntary_ctxt_switches");
+    const char *forced = sys_field(status, "nonvoluntary_ctxt_switches");
+    if (peak)
+        set(usage, MAX_RSS, strtoull(peak, NULL, 10) * 1024);
+    /* They are one thread's. */
+    if (voluntary && forced && outside->target->kind == TARGET_THREAD)
+        set(usage, SWITCHES, strtoull(voluntary, NULL, 10) + strtoull(forced, NULL, 10));
+}
+
+static void read_cpus(struct outside_usage *outside, struct usage *usage)
+{
+    enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, IRQ, SOFT_IRQ, COLUMNS };
+    if (sys_reread_all(outside->stat, &outside->text) < 0)
+        return;
+    uint64_t sum[COLUMNS] = {0};
+    bool every_cpu = true;
+    const char *text = text_string(&outside->text);
+    for (const char *line = text; (line = strstr(line, "\ncpu")); line++) {
+        char *at;
+        bool chosen = cpu_list_has(outside->target->cpus, (int)strtol(line + strlen("\ncpu"), &at, 10));
+        every_cpu &= chosen;
+        for (size_t i = 0; chosen && i < COLUMNS; i++)
+            sum[i] += strtoull(at, &at, 10);
+    }
+    set(usage, USER_TIME, (sum[USER] + sum[NICE]) * outside->tick_ns);
+    set(usage, SYSTEM_TIME, (sum[SYSTEM] + sum[IRQ] + sum[SOFT_IRQ]) * outside->tick_ns);
+    set(usage, CPU_TIME, usage->counts[USER_TIME] + usage->counts[SYSTEM_TIME]);
+    const char *switches = strstr(text, "\nctxt ");
+    if (switches && every_cpu)
+        set(usage, SWITCHES, strtoull(switches + strlen("\nctxt "), NULL, 10));
+}
+
+struct usage outside_usage_read(struct outside_usage *outside)
+{
+    const unsigned in_status = FIELD_BIT(MAX_RSS) | FIELD_BIT(SWITCHES);
+    struct usage usage = {0};
+    if (outside->target->kind == TARGET_CPUS) {
+        read_cpus(outside, &usage);
+    } else {
+        if (outside->wanted & ~in_status)
+            read_task_stat(outside, &usage);
+        if (outside->wanted & in_status)
+            read_task_status(outside, &usage);
+    }
+    for (size_t i = 0; i < USAGE_FIELDS; i++) {
+        uint64_t count;
+        if (!outside->events[i])
+            continue;
+        usage.valid &= ~FIELD_BIT(i);
+        if (perf_software_read(outside->events[i], &count))
+            set(&usage, i, count);
+    }
+    return usage;
+}
+
+/* Unlike /proc, these see children while they run, and outlive the task. */
+static void open_events(struct outside_usage *outside, struct pool *pool)
+{
+    static const struct {
+        enum usage_field field;
+        uint64_t config;
+    } events[] = {{CPU_TIME, PERF_COUNT_SW_TASK_CLOCK},
+                  {FAULTS, PERF_COUNT_SW_PAGE_FAULTS},
+                  {SWITCHES, PERF_COUNT_SW_CONTEXT_SWITCHES}};
+    const struct target *target = outside->target;
+    /* wait4 has a command's totals, and a first perf event can take 10 ms to open. */
+    if (target->kind == TARGET_COMMAND && !target->series)
+        return;
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        enum usage_field field = events[i].field;
+        /* On a CPU the task clock runs even while it is idle. */
+        if (!(outside->wanted & FIELD_BIT(field)) || (field == CPU_TIME && target->kind == TARGET_CPUS))
+            continue;
+        outside->events[field] = perf_software_open(events[i].config, field != CPU_TIME, target, pool);
+        if (outside->events[field])
+            outside->wanted &= ~FIELD_BIT(field);
+    }
+}
+
+static void open_files(struct outside_usage *outside)
+{
+    const struct target *target = outside->target;
+    if (target->kind == TARGET_CPUS) {
+        outside->stat = sys_open(O_RDONLY, "/proc/stat");
+    } else if (target->kind == TARGET_THREAD) {
+        outside->stat = sys_open(O_RDONLY, "/proc/%d/task/%d/stat", target->id, target->id);
+        outside->status = sys_open(O_RDONLY, "/proc/%d/task/%d/status", target->id, target->id);
+        /* The kernel's name for a thread's clock. It works within this process. */
+        struct timespec time;
+        outside->clock = (clockid_t)(~(unsigned)target->id << 3 | 6);
+        outside->has_clock = clock_gettime(outside->clock, &time) == 0;
+    } else {
+        outside->stat = sys_open(O_RDONLY, "/proc/%d/stat", target->id);
+        outside->status = sys_open(O_RDONLY, "/proc/%d/status", target->id);
+        outside->has_clock = clock_getcpuclockid(target->id, &outside->clock) == 0;
+    }
+}
+
+static void state_limits(struct outside_usage *outside, struct channel *channels[USAGE_FIELDS])
+{
+    const struct target *target = outside->target;
+    unsigned valid = outside_usage_read(outside).valid;
+    for (size_t i = 0; i < USAGE_FIELDS; i++) {
+        struct channel *channel = channels[i];
+        if (!(outside->wanted & FIELD_BIT(i)))
+            continue;
+        if (valid & FIELD_BIT(i)) {
+            if (i == MAX_RSS)
+                channel->reason = "of that process alone, since it started";
+            else if (target->children)
+                channel->reason = target->kind == TARGET_THREAD
+                                      ? "leaves out other threads, and children not yet waited for"
+                                      : "leaves out children not yet waited for";
+            /* What it leaves out may be nearly all. */
+            if (i != MAX_RSS && target->children && target->kind == TARGET_THREAD)
+                channel->status = ERG_ESTIMATED;
+        } else if (i == MAX_RSS && target->kind == TARGET_CPUS) {
+            channel_disable(channel, "it belongs to a process, not to CPUs", NULL);
+        } else if (outside->stat >= 0 && (i == SWITCHES || i == FAULTS)) {
+            channel_disable(channel, "it needs permission to count in the kernel",
+                            target->kind == TARGET_CPUS ? "sudo sysctl kernel.perf_event_paranoid=0"
+                                                        : "sudo sysctl kernel.perf_event_paranoid=1");
+        } else {
+            channel_disable(channel, "its file in /proc cannot be read", NULL);
+        }
+    }
+}
+
+struct outside_usage *outside_usage_open(struct channel *channels[USAGE_FIELDS], const struct target *target,
+                                         struct pool *pool)
+{
+    struct outside_usage *outside = pool_alloc(pool, sizeof(*outside));
+    if (!outside)
+        return NULL;
+    *outside =
+        (struct outside_usage){target, .status = -1, .tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK)};
+    for (size_t i = 0; i < USAGE_FIELDS; i++)
+        outside->wanted |= channels[i] ? FIELD_BIT(i) : 0;
+    open_events(outside, pool);
+    open_files(outside);
+    if (target->kind != TARGET_COMMAND) {
+        state_limits(outside, channels);
+    } else {
+        /* Only the totals need the rest, and reading it often would cost more than all else. */
+        for (size_t i = 0; target->series && i < USAGE_FIELDS; i++)
+            if (channels[i] && !(channels[i]->flags & CHANNEL_IN_SERIES))
+                outside->wanted &= ~FIELD_BIT(i);
+        outside->wanted &= ~FIELD_BIT(SWITCHES);
+    }
+    return outside;
+}
+
+void outside_usage_close(struct outside_usage *outside)
+{
+    for (size_t i = 0; i < USAGE_FIELDS; i++)
+        perf_software_close(outside->events[i]);
+    if (outside->stat >= 0)
+        close(outside->stat);
+    if (outside->status >= 0)
+        close(outside->status);
+    text_free(&outside->text);
+}

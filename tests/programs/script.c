@@ -1,0 +1,253 @@
+/*
+ * Does what its arguments say, so that a test can be a program with regions. Times are in milliseconds.
+ *
+ *   +NAME -NAME            begin and end; the name NULL stands for a null pointer
+ *   h+NAME h-NAME          the same by handle
+ *   names N                N regions of different names, one after another
+ *   work OPS READ WRITTEN  sleep MS   spin MS (of CPU time)   touch PAGES   say TEXT   write FILE TEXT
+ *   power FILE WATTS       changes the power of a counter of tests/shims/simulated_rapl.c
+ *   repeat N [ ... ]       thread [ ... ]   join   fork [ ... ]   wait
+ *   exec PROGRAM   exit   _exit   pthread_exit   raise SIGNAL   locale NAME   chdir FOLDER
+ *   enable CHANNELS FOLDER ("-" for none)   flush   print FLAGS   rss
+ */
+#include <ergmeter.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static pthread_t threads[2048];
+static size_t thread_count;
+
+static void require(bool holds, const char *what)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "script: %s: %s (%s)\n", what, erg_error(), strerror(errno));
+    _exit(99);
+}
+
+static long long now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static long long whole(const char *word)
+{
+    return strtoll(word, NULL, 10);
+}
+
+static void write_file(const char *path, const char *content)
+{
+    int fd = open(path, O_WRONLY);
+    require(fd >= 0 && write(fd, content, strlen(content)) > 0, path);
+    close(fd);
+}
+
+/* The model is "model MICROJOULES AT_NS WATTS WATTS_BEFORE", and more that stays. */
+static void set_power(const char *path, long long watts)
+{
+    char model[128] = "";
+    int fd = open(path, O_RDONLY);
+    require(fd >= 0 && read(fd, model, sizeof(model) - 1) > 0, path);
+    close(fd);
+    char *at = model + strlen("model");
+    long long count = strtoll(at, &at, 10);
+    long long since = strtoll(at, &at, 10);
+    long long before = strtoll(at, &at, 10);
+    long long now = now_ns(CLOCK_MONOTONIC);
+    snprintf(model, sizeof(model), "model %20lld %20lld %6lld %6lld", count + (now - since) * before / 1000,
+             now, watts, before);
+    write_file(path, model);
+}
+
+static void touch(size_t pages)
+{
+    size_t size = pages * (size_t)getpagesize();
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(memory != MAP_FAILED, "mmap");
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < size; at += (size_t)getpagesize())
+        memory[at] = 1;
+}
+
+static void print_rss(void)
+{
+    char line[256];
+    FILE *rollup = fopen("/proc/self/smaps_rollup", "r");
+    require(rollup, "smaps_rollup");
+    while (fgets(line, sizeof(line), rollup))
+        if (strncmp(line, "Rss:", 4) == 0)
+            printf("%lld\n", whole(line + 4));
+    fclose(rollup);
+}
+
+static void print_totals(unsigned flags)
+{
+    erg_totals *totals;
+    require(erg_totals_read(&totals, flags) == 0 && erg_totals_print(totals, stdout) == 0, "print");
+    erg_totals_free(totals);
+}
+
+static const char *or_null(const char *word, const char *none)
+{
+    return strcmp(word, none) == 0 ? NULL : word;
+}
+
+static bool run_edge(const char *word)
+{
+    bool by_handle = word[0] == 'h';
+    char sign = word[by_handle];
+    if (sign != '+' && sign != '-')
+        return false;
+    const char *name = or_null(word + by_handle + 1, "NULL");
+    const erg_region *region = by_handle ? erg_region_get(name) : NULL;
+    errno = EDOM;
+    if (by_handle)
+        (sign == '+' ? erg_region_begin : erg_region_end)(region);
+    else
+        (sign == '+' ? erg_begin : erg_end)(name);
+    require(errno == EDOM, "an edge changed errno");
+    return true;
+}
+
+static char **after_block(char **word)
+{
+    int depth = 0;
+    do
+        depth += (strcmp(*word, "[") == 0) - (strcmp(*word, "]") == 0);
+    while (*++word && depth);
+    return word;
+}
+
+static void *run_block(void *first);
+
+#define IS(name) (strcmp(*word, name) == 0)
+
+/* These return the next word, or NULL if this one is not theirs. */
+
+static char **run_control(char **word)
+{
+    if (IS("repeat")) {
+        for (long long i = whole(word[1]); i > 0; i--)
+            run_block(word + 3);
+        return after_block(word + 2);
+    }
+    if (IS("thread")) {
+        require(pthread_create(&threads[thread_count++], NULL, run_block, word + 2) == 0, "thread");
+        return after_block(word + 1);
+    }
+    if (IS("fork")) {
+        fflush(stdout);
+        if (fork() == 0) {
+            run_block(word + 2);
+            exit(0);
+        }
+        return after_block(word + 1);
+    }
+    if (IS("join")) {
+        while (thread_count)
+            pthread_join(threads[--thread_count], NULL);
+    } else if (IS("wait")) {
+        for (int status; wait(&status) > 0;)
+            require(status == 0 || WTERMSIG(status) == SIGKILL, "a child failed");
+    } else if (IS("exec")) {
+        require(execlp(word[1], word[1], (char *)NULL) == 0, word[1]);
+    } else if (IS("exit")) {
+        exit(0);
+    } else if (IS("_exit")) {
+        _exit(0);
+    } else if (IS("pthread_exit")) {
+        pthread_exit(NULL);
+    } else {
+        return NULL;
+    }
+    return word + 1;
+}
+
+static char **run_with_one_operand(char **word)
+{
+    if (IS("sleep")) {
+        usleep((useconds_t)whole(word[1]) * 1000);
+    } else if (IS("spin")) {
+        long long end = now_ns(CLOCK_THREAD_CPUTIME_ID) + whole(word[1]) * 1000000;
+        while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+            continue;
+    } else if (IS("names")) {
+        char name[32];
+        for (long long i = 0; i < whole(word[1]); i++) {
+            snprintf(name, sizeof(name), "name-%lld", i);
+            erg_begin(name);
+            erg_end(name);
+        }
+    } else if (IS("touch")) {
+        touch((size_t)whole(word[1]));
+    } else if (IS("say")) {
+        puts(word[1]);
+        fflush(stdout);
+    } else if (IS("raise")) {
+        raise((int)whole(word[1]));
+    } else if (IS("locale")) {
+        require(setlocale(LC_ALL, word[1]), word[1]);
+    } else if (IS("chdir")) {
+        require(chdir(word[1]) == 0, word[1]);
+    } else if (IS("print")) {
+        print_totals((unsigned)whole(word[1]));
+    } else {
+        return NULL;
+    }
+    return word + 2;
+}
+
+static char **run_other(char **word)
+{
+    if (IS("work")) {
+        erg_work((double)whole(word[1]), (double)whole(word[2]), (double)whole(word[3]));
+        return word + 4;
+    }
+    if (IS("flush") || IS("rss")) {
+        if (IS("rss"))
+            print_rss();
+        else
+            require(erg_flush() == 0, "flush");
+        return word + 1;
+    }
+    if (IS("power")) {
+        set_power(word[1], whole(word[2]));
+    } else if (IS("write")) {
+        write_file(word[1], word[2]);
+    } else {
+        require(IS("enable"), *word);
+        struct erg_options options = {sizeof(options), or_null(word[1], "-"), or_null(word[2], "-")};
+        require(erg_enable(&options) == 0, "enable");
+    }
+    return word + 3;
+}
+
+static void *run_block(void *first)
+{
+    for (char **word = first, **next; *word && !IS("]"); word = next) {
+        next = run_edge(*word) ? word + 1 : run_control(word);
+        next = next ? next : run_with_one_operand(word);
+        next = next ? next : run_other(word);
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    run_block(argv + 1);
+    return 0;
+}
