@@ -28,6 +28,7 @@ def require(*tools):
 
 def run(*command, env=None, check=True, **options):
     """subprocess.run with text output captured. `env` adds variables; a value of None removes one."""
+    __tracebackhide__ = True
     merged = {**os.environ, **(env or {})}
     defaults = {"text": True, "timeout": 300}
     if not options.pop("capture_output", True):

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.20)
+project(outside C CXX)
+
+if(CHECKOUT)
+  add_subdirectory(${CHECKOUT} ergmeter)
+else()
+  find_package(ergmeter 0.1 REQUIRED)
+endif()
+
+set(CMAKE_CXX_STANDARD 11)
+foreach(language c cpp)
+  foreach(library ergmeter static)
+    add_executable(${language}-${library} outside.${language})
+    target_compile_options(${language}-${library} PRIVATE -Wall -Wextra -pedantic -Werror)
+    target_link_libraries(${language}-${library} PRIVATE ergmeter::${library})
+  endforeach()
+endforeach()
