@@ -72,12 +72,12 @@ static ALWAYS_INLINE uint64_t perf_counter_raw(uint32_t counter)
 /* False if the view is out of date. */
 static ALWAYS_INLINE bool perf_view_count(const struct perf_view *view, uint64_t *count)
 {
-    const volatile struct perf_event_mmap_page *page = view->page;
-    uint32_t lock = view->lock;
+    /* The copy lets the compiler load members in pairs. */
+    struct perf_view seen = *view;
     /* Checked first as well: reading a counter that the event has left can trap. */
-    if (UNLIKELY(page->lock != lock))
+    if (UNLIKELY(seen.page->lock != seen.lock))
         return false;
-    uint64_t raw = perf_counter_raw(view->counter);
-    *count = view->offset + (uint64_t)((int64_t)(raw << view->spare_bits) >> view->spare_bits);
-    return LIKELY(page->lock == lock);
+    uint64_t raw = perf_counter_raw(seen.counter);
+    *count = seen.offset + (uint64_t)((int64_t)(raw << seen.spare_bits) >> seen.spare_bits);
+    return LIKELY(seen.page->lock == seen.lock);
 }

@@ -67,10 +67,10 @@ static void refuse_for_permission(struct channel *channel, int error, const stru
                         "run it with sudo");
     else if (level > needed)
         channel_disable(channel,
-                        pool_printf(pool, "perf_event_paranoid is %d, which forbids %s", (int)level,
+                        pool_printf(pool, "%sperf_event_paranoid is %d, which forbids %s",
+                                    host_is_container() ? "the host's " : "", (int)level,
                                     forbidden[level > 2 ? 2 : needed]),
-                        pool_printf(pool, "sudo sysctl kernel.perf_event_paranoid=%d%s", needed,
-                                    host_is_container() ? "  # on the host" : ""));
+                        pool_printf(pool, "sudo sysctl kernel.perf_event_paranoid=%d", needed));
     else
         channel_disable(channel, "the kernel denies access: a security module, or a set-uid target",
                         geteuid() ? "run it with sudo" : NULL);

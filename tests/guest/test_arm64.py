@@ -1,0 +1,127 @@
+"""Hardware counters on a real arm64 kernel, whose emulated PMU counts instructions exactly."""
+
+import json
+
+import pytest
+
+from support.tools import SOURCE, run
+
+BASIC = "cycles,instructions,instructions:u"
+# The PMU has 6 counters beside its cycle counter.
+MANY = [f"r{'0' * zeros}8:u" for zeros in range(12)]
+FALLBACK = "ERGMETER_USER_READS=0"
+METERS = ["caller", "thread", "children", "process", "process-and-children"]
+
+
+def as_user(command):
+    return f"su nobody -c '{command}'"
+
+
+def sysctl(name, value):
+    return f"echo {value} >/proc/sys/kernel/{name}; "
+
+
+# One boot runs them all, in this order.
+CASES = {
+    "region": f"./counted_loop region {BASIC},ipc",
+    "region by fallback": f"{FALLBACK} ./counted_loop region {BASIC}",
+    "region by the monotonic clock": f"ERGMETER_CLOCK=monotonic ./counted_loop region {BASIC}",
+    "meter": f"./counted_loop meter {BASIC}",
+    **{mode: f"./counted_loop {mode} cycles:u,instructions:u" for mode in METERS},
+    "meter by fallback": f"{FALLBACK} ./counted_loop meter {BASIC}",
+    "names": "./counted_loop meter inst_retired,armv8_pmuv3/event=8,long/,r8:u,instructions:k,branch-misses",
+    "many in a region": f"./counted_loop region {','.join(MANY)} 60000000",
+    "many in a meter": f"./counted_loop meter {','.join(MANY)} 60000000",
+    "many with children": f"./counted_loop children {','.join(MANY)} 60000000",
+    "cost": "./region_instructions",
+    "paranoid 2": as_user(f"./counted_loop region {BASIC},cpu-migrations"),
+    "no user access": sysctl("perf_user_access", 0) + f"./counted_loop region {BASIC}",
+    "paranoid 3": sysctl("perf_event_paranoid", 3) + as_user(f"./counted_loop meter {BASIC}"),
+}
+
+
+@pytest.fixture(scope="module")
+def results(arm64_guest, tmp_path_factory):
+    benchmark = tmp_path_factory.mktemp("arm64") / "region_instructions"
+    source = SOURCE / "benchmarks/region_instructions.c"
+    library = arm64_guest.files["libergmeter.so.0"]
+    flags = ["-O2", f"-I{SOURCE}/include", "-Wl,-rpath,$ORIGIN", "-lm"]
+    run("aarch64-linux-gnu-gcc", source, library, *flags, "-o", benchmark)
+    setup = [
+        "set -e",
+        "mkdir -p /etc",
+        "echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd",
+        "chmod -R a+rX .",
+    ]
+    files = {"cases": "\n".join([*setup, *CASES.values()]), benchmark.name: benchmark}
+    lines = arm64_guest("sh", "cases", files=files, check=True).stdout.splitlines()
+    return dict(zip(CASES, map(json.loads, lines), strict=True))
+
+
+def assert_counts(result, names, status="measured", within=0.001):
+    for name in names:
+        assert result["values"][name]["status"] == status, name
+        assert result["values"][name]["value"] == pytest.approx(result["instructions"], rel=within), name
+
+
+def assert_basic(result):
+    assert_counts(result, ["instructions:u"], within=0.0001)
+    # These also count the kernel's timer interrupts, which are 0.09%.
+    assert_counts(result, ["cycles", "instructions"], within=0.003)
+
+
+@pytest.mark.parametrize("case", ["region", "region by the monotonic clock", "meter"])
+def test_user_space_reads_count_the_loop_without_a_system_call(results, case):
+    assert_basic(results[case])
+    assert results[case]["reads"] == 0
+
+
+@pytest.mark.parametrize("case", ["region by fallback", "meter by fallback", "no user access"])
+def test_the_fallback_counts_the_loop_with_one_read_at_each_edge(results, case):
+    assert_basic(results[case])
+    assert results[case]["reads"] == 2
+
+
+def test_ipc(results):
+    assert results["region"]["values"]["ipc"]["value"] == pytest.approx(1, abs=0.001)
+
+
+@pytest.mark.parametrize("case", METERS)
+def test_other_threads_and_children(results, case):
+    """In user mode, since starting and ending them costs the kernel more than 0.1% of a loop."""
+    assert_counts(results[case], ["cycles:u", "instructions:u"])
+
+
+def test_sysfs_and_raw_names_and_modifiers(results):
+    result = results["names"]
+    assert_counts(result, ["r8:u"])
+    assert_counts(result, ["inst_retired", "armv8_pmuv3/event=8,long/"], within=0.003)
+    values = {name: value.get("value") for name, value in result["values"].items()}
+    assert values["instructions:k"] == pytest.approx(values["inst_retired"] - values["r8:u"], abs=3000)
+    assert result["values"]["branch-misses"]["reason"] == "this CPU does not count this event"
+
+
+@pytest.mark.parametrize("case", ["many in a region", "many in a meter", "many with children"])
+def test_more_events_than_counters_are_scaled(results, case):
+    assert_counts(results[case], MANY, "scaled", within=0.01)
+
+
+@pytest.mark.xfail(strict=True, reason="a pair takes about 540, of which reading the counters is 160")
+def test_a_region_costs_at_most_400_instructions(results):
+    assert 0 < results["cost"]["instructions"] <= 400
+
+
+def test_an_ordinary_user_counts_user_mode(results):
+    result = results["paranoid 2"]
+    assert_counts(result, BASIC.split(","))
+    assert result["reads"] == 0
+    assert result["values"]["cycles"]["reason"] == "user mode only"
+    assert result["values"]["cpu-migrations"]["status"] == "unavailable"
+    assert result["values"]["cpu-migrations"]["fix"] == "sudo sysctl kernel.perf_event_paranoid=1"
+
+
+def test_debians_paranoid_3_is_explained(results):
+    value = results["paranoid 3"]["values"]["cycles"]
+    assert value["status"] == "unavailable"
+    assert "perf_event_paranoid is 3" in value["reason"]
+    assert value["fix"] == "sudo sysctl kernel.perf_event_paranoid=2"
