@@ -78,13 +78,32 @@ int recorder_begin(struct recorder *recorder)
     return result;
 }
 
+/* Samples are formatted in batches: one at a time, on cold caches, that would double the cost of each. */
+static void hold_sample(struct recorder *recorder, double time)
+{
+    text_append(&recorder->samples, (const char *)&time, sizeof(time));
+    text_append(&recorder->samples, (const char *)recorder->meter->interval,
+                recorder->run.channels->count * sizeof(struct tally));
+}
+
+static void format_samples(struct recorder *recorder)
+{
+    size_t size = sizeof(double) + recorder->run.channels->count * sizeof(struct tally);
+    for (size_t at = 0; !recorder->samples.failed && at < recorder->samples.length; at += size) {
+        const double *time = (const void *)(recorder->samples.data + at);
+        series_add(&recorder->series, *time, recorder->run.channels, (const void *)(time + 1));
+    }
+    recorder->series.failed |= recorder->samples.failed;
+    text_clear(&recorder->samples);
+}
+
 void recorder_end_interval(struct recorder *recorder)
 {
     struct meter *meter = recorder->meter;
     meter_end_interval(meter);
     double time = meter->total[channel_index(channel_set_find(recorder->run.channels, "wall-time"))].amount;
     if (recorder->keeps_series)
-        series_add(&recorder->series, time, recorder->run.channels, meter->interval);
+        hold_sample(recorder, time);
     if (recorder->printer.stream) {
         struct pool pool = {0};
         struct erg_values values =
@@ -94,11 +113,23 @@ void recorder_end_interval(struct recorder *recorder)
     }
 }
 
+static void write_totals_so_far(struct recorder *recorder)
+{
+    if (!recorder->finishing)
+        meter_sample(recorder->meter);
+    /* A failure leaves the last good file, and the next try may succeed. */
+    record_write_totals(recorder->folder, &recorder->run, 0);
+    recorder->totals_written = true;
+}
+
 static void take_regions(void *context, const struct snapshot *snapshot)
 {
     struct recorder *recorder = context;
     bool is_last = snapshot->ended || recorder->finishing;
     if (recorder->keeps_record) {
+        /* Or a kill between the two files would leave regions that come to more than the run. */
+        if (!recorder->totals_written)
+            write_totals_so_far(recorder);
         int result = record_write_regions(recorder->folder, recorder->run.id, snapshot);
         note_failure(recorder, is_last ? result : 0);
     }
@@ -117,6 +148,7 @@ static void take_regions(void *context, const struct snapshot *snapshot)
 
 static void write_series(struct recorder *recorder)
 {
+    format_samples(recorder);
     /* After a failure the file may end in half a line, which must stay the last. */
     if (recorder->series_failed)
         text_clear(&recorder->series);
@@ -128,14 +160,14 @@ static void write_series(struct recorder *recorder)
 void recorder_checkpoint(struct recorder *recorder)
 {
     write_series(recorder);
+    recorder->totals_written = false;
     sweep_members(&recorder->layout, -1, recorder->keeps_record ? SWEEP_ALL : SWEEP_ENDED, take_regions,
                   recorder);
-    /* Another process can vanish at any time, so it is sampled even where nothing is written. */
-    if (recorder->keeps_record || recorder->meter->task.target.kind == TARGET_PROCESS)
-        meter_sample(recorder->meter);
-    /* A failure leaves the last good file, and the next try may succeed. */
     if (recorder->keeps_record)
-        record_write_totals(recorder->folder, &recorder->run, 0);
+        write_totals_so_far(recorder);
+    /* Another process can vanish at any time, so it is sampled even where nothing is written. */
+    else if (recorder->meter->task.target.kind == TARGET_PROCESS)
+        meter_sample(recorder->meter);
 }
 
 int recorder_finish(struct recorder *recorder, const struct subject *subject)
@@ -143,6 +175,7 @@ int recorder_finish(struct recorder *recorder, const struct subject *subject)
     struct summary *summary = recorder->summary;
     struct run_totals *run = &recorder->run;
     recorder->finishing = true;
+    recorder->totals_written = false;
     write_series(recorder);
     sweep_members(&recorder->layout, -1, SWEEP_ALL, take_regions, recorder);
     if (record_read_regions(summary, recorder->folder, run->id) < 0)
@@ -174,5 +207,6 @@ void recorder_close(struct recorder *recorder)
     }
     series_printer_free(&recorder->printer);
     text_free(&recorder->series);
+    text_free(&recorder->samples);
     pool_free(&recorder->pool);
 }

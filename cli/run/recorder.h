@@ -14,7 +14,8 @@ struct recorder {
     struct run_totals run;
     /* Without -o this is a temporary one, which exists only once something has to be put there. */
     const char *folder;
-    bool keeps_record, keeps_series, series_failed, finishing;
+    bool keeps_record, keeps_series, series_failed, totals_written, finishing;
+    struct text samples; /* each a time and its tallies, not yet in `series` */
     struct text series;
     struct series_printer printer; /* its stream is NULL unless the series is shown as it comes */
     const char *write_failure;

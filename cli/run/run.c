@@ -3,6 +3,7 @@
 #include "core/selection.h"
 #include "core/topology.h"
 #include "os/process.h"
+#include "os/switch_watch.h"
 #include "regions/sweep.h"
 #include "run/recorder.h"
 
@@ -29,6 +30,7 @@ struct run {
     struct meter meter;
     struct summary summary;
     struct recorder recorder;
+    struct switch_watch warm_event;
 };
 
 static int plan_process(struct plan *plan, const char *given)
@@ -160,8 +162,17 @@ static void follow(struct run *run)
         recorder_end_interval(&run->recorder);
 }
 
+/* The first perf event after an idle second takes some 10 ms to open. The command should not be the one to
+ * wait. */
+static void warm_up_perf(struct run *run)
+{
+    if (run->recorder.layout.counters.count)
+        switch_watch_open(&run->warm_event);
+}
+
 static int measure(struct run *run, const struct arguments *arguments)
 {
+    warm_up_perf(run);
     int result = meter_start(&run->meter);
     if (result < 0)
         return result;
@@ -189,6 +200,7 @@ static int run_main(const struct arguments *arguments)
             result = open_all(&run, arguments);
         if (result == 0)
             result = measure(&run, arguments);
+        switch_watch_close(&run.warm_event);
         recorder_close(&run.recorder);
         summary_free(&run.summary);
         meter_close(&run.meter);

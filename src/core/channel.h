@@ -36,10 +36,9 @@ enum channel_flag {
     CHANNEL_MULTIPLEXED = 1 << 3, /* readings carry `enabled` and `running` */
     CHANNEL_FROM_OPEN = 1 << 4,   /* a shared counter that starts at 0 for each reader */
     CHANNEL_DETAIL = 1 << 5,     /* an input to others: tables leave it out unless it was asked for by name */
-    CHANNEL_DEFAULT = 1 << 6,    /* `run` measures it unless told otherwise */
-    CHANNEL_IN_REGIONS = 1 << 7, /* set by the selection: regions measure it too */
-    CHANNEL_IN_SERIES = 1 << 8,  /* set by the selection: a time series has it too */
-    CHANNEL_MISNAMED = 1 << 9,   /* set by a lenient selection: there is no such channel */
+    CHANNEL_IN_REGIONS = 1 << 6, /* set by the selection: regions measure it too */
+    CHANNEL_IN_SERIES = 1 << 7,  /* set by the selection: a time series has it too */
+    CHANNEL_MISNAMED = 1 << 8,   /* set by a lenient selection: there is no such channel */
 };
 
 struct channel {

@@ -5,9 +5,11 @@
 #include "os/clock.h"
 
 #include <errno.h>
+#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -108,4 +110,18 @@ void host_state_restore(struct host_state state)
 {
     pthread_setcancelstate(state.cancellation, NULL);
     errno = state.error;
+}
+
+bool is_program_constant(const void *address)
+{
+    const ElfW(Phdr) *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+    uintptr_t base = 0;
+    for (size_t i = 0; headers && i < getauxval(AT_PHNUM); i++) {
+        if (headers[i].p_type == PT_PHDR)
+            base = (uintptr_t)headers - headers[i].p_vaddr;
+        if (headers[i].p_type == PT_LOAD && !(headers[i].p_flags & PF_W) &&
+            (uintptr_t)address - base - headers[i].p_vaddr < headers[i].p_memsz)
+            return true;
+    }
+    return false;
 }

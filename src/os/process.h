@@ -33,3 +33,6 @@ struct host_state {
 };
 struct host_state host_state_save(void);
 void host_state_restore(struct host_state state);
+
+/* Whether it lies in a read-only part of the program itself, which never changes and is never unloaded. */
+bool is_program_constant(const void *address);

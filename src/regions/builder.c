@@ -31,6 +31,7 @@ static struct node *make_node(struct builder *builder, const char *name)
         return NULL;
     struct node *node = (struct node *)(memory + before);
     STORE(node->shortest, UINT64_MAX);
+    node->token = node;
     memcpy(node->name, name, name_size);
     return node;
 }

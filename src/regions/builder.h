@@ -35,16 +35,16 @@ static inline uint64_t builder_key(const struct node *parent, uint64_t name_hash
     return hash_mix(name_hash, (uintptr_t)parent);
 }
 
-/* `handle` may be NULL; where it matches, the names need not be compared. */
 static inline struct node *builder_find(const struct builder *builder, const struct node *parent,
-                                        const char *name, uint64_t name_hash, const struct erg_region *handle)
+                                        const char *name, uint64_t name_hash, const void *token)
 {
     uint64_t key = builder_key(parent, name_hash);
     for (size_t at = key;; at++) {
         const struct node_slot *slot = &builder->slots[at & builder->slot_mask];
-        if (!slot->node ||
-            (slot->key == key && slot->node->parent == parent &&
-             ((handle && slot->node->handle == handle) || strcmp(slot->node->name, name) == 0)))
+        /* Its counts are on another cache line than its name. */
+        __builtin_prefetch((const void *)((uintptr_t)slot->node + offsetof(struct node, clock)), 1);
+        if (!slot->node || (slot->key == key && slot->node->parent == parent &&
+                            (slot->node->token == token || strcmp(slot->node->name, name) == 0)))
             return slot->node;
     }
 }

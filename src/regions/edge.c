@@ -11,16 +11,15 @@
 atomic_bool regions_wanted;
 _Thread_local struct region_thread *this_thread __attribute__((tls_model("initial-exec")));
 
-static ALWAYS_INLINE void read_counters(struct region_thread *thread, uint64_t now, struct reading *readings)
-{
-    for (const struct edge_reader *reader = thread->readers; reader < thread->readers_end; reader++)
-        if (UNLIKELY(!reader->read(reader->reader, now, readings + reader->first)))
-            thread_lose_counters(thread, reader);
-}
-
 static ALWAYS_INLINE bool has_counters(const struct region_thread *thread)
 {
-    return thread->readers != thread->readers_end;
+    return thread->read != NULL;
+}
+
+static ALWAYS_INLINE void read_counters(struct region_thread *thread, uint64_t now, struct reading *readings)
+{
+    if (UNLIKELY(!thread->read(thread->reader, now, readings)))
+        thread_lose_counters(thread, thread->readers);
 }
 
 static ALWAYS_INLINE bool has_news(const struct region_thread *thread)
@@ -51,7 +50,8 @@ static __attribute__((noinline)) void open_after_upkeep(struct region_thread *th
     if (!node->listed)
         thread_list_unsettled(thread, node);
     start_call(thread, node, now);
-    read_counters(thread, now, node_starts(&thread->layout, node));
+    if (has_counters(thread))
+        read_counters(thread, now, node_starts(&thread->layout, node));
 }
 
 static ALWAYS_INLINE void open_node(struct region_thread *thread, struct node *node)
@@ -166,7 +166,7 @@ static COLD void begin_new(struct region_thread *thread, const char *given, cons
     struct node *node = builder_find(&thread->builder, parent, name, hash, NULL);
     if (!node && parent != thread->ignoring && parent->depth < DEEPEST_REGION) {
         struct host_state host = host_state_save();
-        node = builder_add(&thread->builder, parent, name, hash);
+        node = thread_make_room(thread) ? builder_add(&thread->builder, parent, name, hash) : NULL;
         session_notice_overflow(thread->session);
         host_state_restore(host);
     }
@@ -174,7 +174,8 @@ static COLD void begin_new(struct region_thread *thread, const char *given, cons
         ignore(thread, name);
         return;
     }
-    node->handle = handle;
+    if (handle || is_program_constant(given))
+        node->token = handle ? (const void *)handle : given;
     parent->expected = node;
     open_node(thread, node);
 }
@@ -243,18 +244,19 @@ void edge_end_all(struct region_thread *thread, enum warning_kind kind)
 static ALWAYS_INLINE void begin_found(struct region_thread *thread, const char *name, uint64_t hash,
                                       const erg_region *handle)
 {
-    struct node *node = builder_find(&thread->builder, thread->top, name, hash, handle);
+    struct node *node =
+        builder_find(&thread->builder, thread->top, name, hash, handle ? (const void *)handle : name);
     if (UNLIKELY(!node)) {
         begin_new(thread, name, handle);
         return;
     }
     if (handle)
-        node->handle = handle;
+        node->token = handle;
     thread->top->expected = node;
     open_node(thread, node);
 }
 
-static __attribute__((noinline)) void begin_named(struct region_thread *thread, const char *name)
+static __attribute__((noinline)) void begin_compared(struct region_thread *thread, const char *name)
 {
     struct node *node = thread->top->expected;
     if (UNLIKELY(!name))
@@ -265,74 +267,84 @@ static __attribute__((noinline)) void begin_named(struct region_thread *thread, 
         begin_found(thread, name, hash_bytes(name, strlen(name)), NULL);
 }
 
-static __attribute__((noinline)) void end_named(struct region_thread *thread, const char *name)
+static __attribute__((noinline)) void begin_by_handle(struct region_thread *thread, const erg_region *region)
+{
+    if (UNLIKELY(!region))
+        begin_new(thread, NULL, NULL);
+    else
+        begin_found(thread, region->name, region->hash, region);
+}
+
+static __attribute__((noinline)) void begin_expected(struct region_thread *thread, struct node *node)
+{
+    open_node(thread, node);
+}
+
+static ALWAYS_INLINE bool is_expected(const struct region_thread *thread, const void *token)
+{
+    return thread->top->expected && thread->top->expected->token == token;
+}
+
+static __attribute__((noinline)) void end_region(struct region_thread *thread, const void *token,
+                                                 const char *name)
 {
     uint64_t now = read_at_end(thread);
     struct node *node = thread->top;
-    if (LIKELY(name && node->parent && strcmp(node->name, name) == 0))
+    if (LIKELY(node->token == token || (name && node->parent && strcmp(node->name, name) == 0)))
         close_node(thread, node, now);
     else
         end_unexpected(thread, name, now);
 }
 
-static __attribute__((noinline)) void begin_handled(struct region_thread *thread, const erg_region *region)
-{
-    struct node *node = thread->top->expected;
-    if (UNLIKELY(!region))
-        begin_new(thread, NULL, NULL);
-    else if (node && node->handle == region)
-        open_node(thread, node);
-    else
-        begin_found(thread, region->name, region->hash, region);
-}
-
-static __attribute__((noinline)) void end_handled(struct region_thread *thread, const erg_region *region)
-{
-    uint64_t now = read_at_end(thread);
-    struct node *node = thread->top;
-    if (LIKELY(region && node->handle == region))
-        close_node(thread, node, now);
-    else
-        end_unexpected(thread, region ? region->name : NULL, now);
-}
-
 static COLD void first_edge(const char *name, bool begins)
 {
     struct region_thread *thread = lifecycle_enter_thread();
-    if (thread)
-        (begins ? begin_named : end_named)(thread, name);
+    if (thread && begins)
+        begin_compared(thread, name);
+    else if (thread)
+        end_region(thread, name, name);
 }
 
 /* These four need no stack frame, which is most of what a dormant call would cost. */
 
 void erg_begin(const char *name)
 {
-    if (this_thread)
-        begin_named(this_thread, name);
-    else if (UNLIKELY(LOAD(regions_wanted)))
-        first_edge(name, true);
+    struct region_thread *thread = this_thread;
+    if (!thread) {
+        if (UNLIKELY(LOAD(regions_wanted)))
+            first_edge(name, true);
+    } else if (is_expected(thread, name)) {
+        begin_expected(thread, thread->top->expected);
+    } else {
+        begin_compared(thread, name);
+    }
 }
 
 void erg_end(const char *name)
 {
     if (this_thread)
-        end_named(this_thread, name);
+        end_region(this_thread, name, name);
     else if (UNLIKELY(LOAD(regions_wanted)))
         first_edge(name, false);
 }
 
 void erg_region_begin(const erg_region *region)
 {
-    if (this_thread)
-        begin_handled(this_thread, region);
-    else if (UNLIKELY(LOAD(regions_wanted)))
-        first_edge(region ? region->name : NULL, true);
+    struct region_thread *thread = this_thread;
+    if (!thread) {
+        if (UNLIKELY(LOAD(regions_wanted)))
+            first_edge(region ? region->name : NULL, true);
+    } else if (is_expected(thread, region)) {
+        begin_expected(thread, thread->top->expected);
+    } else {
+        begin_by_handle(thread, region);
+    }
 }
 
 void erg_region_end(const erg_region *region)
 {
     if (this_thread)
-        end_handled(this_thread, region);
+        end_region(this_thread, region, region ? region->name : NULL);
     else if (UNLIKELY(LOAD(regions_wanted)))
         first_edge(region ? region->name : NULL, false);
 }

@@ -37,6 +37,7 @@ static int write_totals(struct session *session, bool ended)
     struct meter *meter = &session->meter;
     const struct board_header *header = meter->board.header;
     struct pool pool = {0};
+    meter_sample(meter);
     /* Time and shared channels count from the board's start, so the last process to write has the whole. */
     meter->total[channel_index(channel_set_find(&meter->board.channels, "wall-time"))].amount =
         (double)(clock_ns() - header->anchor.ns) * 1e-9;
@@ -59,32 +60,29 @@ static void write_for_the_dead(void *context, const struct snapshot *snapshot)
     record_write_regions(session->folder, session->run_id, snapshot);
 }
 
-static void take_snapshot(struct session *session, struct snapshot *snapshot)
+void session_snapshot(struct session *session, struct snapshot *snapshot)
 {
+    ledgers_read(&session->meter.board, NULL, 0);
     snapshot_take(snapshot, &session->layout, session->member, true,
                   atomic_load(&own_member(session)->finished));
     if (session->warning)
         snapshot_warn(snapshot, session->warning, 1);
 }
 
+/* Regions must never come to more than the run, so its totals are sampled after them but written before them.
+ */
 static int checkpoint(struct session *session)
 {
     pthread_mutex_lock(&session->checkpoint_lock);
-    meter_sample(&session->meter);
-    struct snapshot snapshot;
-    take_snapshot(session, &snapshot);
-    int result = session->supervised ? make_folder(session->folder) : 0;
-    if (result == 0 && snapshot.thread_count)
-        result = record_write_regions(session->folder, session->run_id, &snapshot);
     if (!session->joined_run)
         sweep_members(&session->layout, session->member, SWEEP_CUT_OFF, write_for_the_dead, session);
-    if (writes_totals(session)) {
-        /* After the sweep, which may have read the sensors again: regions must not come to more than the run.
-         */
-        meter_sample(&session->meter);
-        int totals = write_totals(session, snapshot.ended && result == 0);
-        result = result < 0 ? result : totals;
-    }
+    struct snapshot snapshot;
+    session_snapshot(session, &snapshot);
+    int result = writes_totals(session) ? write_totals(session, false) : make_folder(session->folder);
+    if (result == 0 && snapshot.thread_count)
+        result = record_write_regions(session->folder, session->run_id, &snapshot);
+    if (result == 0 && snapshot.ended && writes_totals(session))
+        result = write_totals(session, true);
     snapshot_free(&snapshot);
     pthread_mutex_unlock(&session->checkpoint_lock);
     return result;
@@ -124,12 +122,6 @@ int session_finish(struct session *session)
     member_vouch(&session->meter.board, session->member);
     atomic_store(&own_member(session)->finished, true);
     return writes_regions(session) ? checkpoint(session) : 0;
-}
-
-void session_snapshot(struct session *session, struct snapshot *snapshot)
-{
-    ledgers_read(&session->meter.board, NULL, 0);
-    take_snapshot(session, snapshot);
 }
 
 /* ---- Start ---- */

@@ -93,11 +93,17 @@ static void pay(const struct layout *layout, struct node *node, const struct due
     }
 }
 
-/* The two differ only where an edge raced with the reading. The larger keeps the shares from passing the
- * whole. */
-static void spread_over(struct dues *dues, uint64_t credited, uint64_t top_level)
+static void pay_all(const struct layout *layout, struct node *const *nodes, size_t count, struct dues *dues,
+                    uint64_t credited)
 {
+    uint64_t top_level = 0;
+    for (size_t i = 0; i < count; i++)
+        top_level += nodes[i]->depth == 1 ? pending(layout, nodes[i], dues) : 0;
+    /* The two differ only where an edge raced with the reading. The larger keeps the shares within the whole.
+     */
     dues->ticks = (double)(top_level > credited ? top_level : credited);
+    for (size_t i = 0; i < count; i++)
+        pay(layout, nodes[i], dues);
 }
 
 void settle_begin(const struct layout *layout, struct tree *tree)
@@ -109,7 +115,7 @@ void settle_begin(const struct layout *layout, struct tree *tree)
     }
 }
 
-bool settle_listed(const struct layout *layout, struct tree *tree, size_t ledger, struct node **list)
+bool settle_listed(const struct layout *layout, struct tree *tree, size_t ledger, struct unsettled *list)
 {
     struct dues dues;
     if (!read_seat(layout, tree, ledger, &dues))
@@ -117,21 +123,16 @@ bool settle_listed(const struct layout *layout, struct tree *tree, size_t ledger
     uint64_t credited = take(layout, tree, &dues);
     if (credited == 0)
         return true;
-    uint64_t top_level = 0;
-    for (struct node *node = *list; node; node = node_accounts(layout, node)[ledger].next_unsettled)
-        top_level += node->depth == 1 ? pending(layout, node, &dues) : 0;
-    spread_over(&dues, credited, top_level);
-    while (*list) {
-        struct node *node = *list;
-        struct node_account *account = &node_accounts(layout, node)[ledger];
-        pay(layout, node, &dues);
-        if (stopwatch_runs(LOAD(node->clock))) {
-            list = &account->next_unsettled;
-        } else {
-            *list = account->next_unsettled;
-            account->listed = node->listed = false;
-        }
+    pay_all(layout, list->nodes, list->count, &dues, credited);
+    size_t still_open = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        struct node *node = list->nodes[i];
+        if (stopwatch_runs(LOAD(node->clock)))
+            list->nodes[still_open++] = node;
+        else
+            node_accounts(layout, node)[ledger].listed = node->listed = false;
     }
+    list->count = still_open;
     return true;
 }
 
@@ -140,13 +141,7 @@ void settle_nodes(const struct layout *layout, struct tree *tree, struct node *c
     struct dues dues;
     for (size_t ledger = 0; tree->seat >= 0 && ledger < layout->ledger_count; ledger++) {
         uint64_t credited = read_seat_patiently(layout, tree, ledger, &dues) ? take(layout, tree, &dues) : 0;
-        if (credited == 0)
-            continue;
-        uint64_t top_level = 0;
-        for (size_t i = 0; i < count; i++)
-            top_level += nodes[i]->depth == 1 ? pending(layout, nodes[i], &dues) : 0;
-        spread_over(&dues, credited, top_level);
-        for (size_t i = 0; i < count; i++)
-            pay(layout, nodes[i], &dues);
+        if (credited)
+            pay_all(layout, nodes, count, &dues, credited);
     }
 }

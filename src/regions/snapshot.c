@@ -9,7 +9,7 @@
 #include <string.h>
 
 static const double LOCK_PATIENCE = 0.2;
-/* A call counts as measured when it is this many times as long as the sensor's resolution. */
+/* A region counts as measured when its mean call is this many times as long as the sensor's resolution. */
 static const double RESOLUTIONS_IN_A_CALL = 10;
 static const double NEGLIGIBLE_SHARE = 0.01;
 
@@ -129,11 +129,9 @@ static struct tally sensor_tally(const struct copier *copier, struct node *node,
         tally.span = stats->time;
         tally.gap = tally.gap ? tally.gap : GAP_UNREAD;
     }
-    /* Weighted by time, since a few long calls may hold nearly all of it. */
-    double open = stats->time - stats->finished_time;
-    double typical_call = stats->time > 0 ? (stats->squares + open * open) / stats->time : 0;
+    /* Each call can misplace as much as the sensor resolves. */
     double resolution = ledger_resolution(board, ledger, sensor, LOAD(copier->member->edge_reads[ledger]));
-    if (typical_call < RESOLUTIONS_IN_A_CALL * resolution)
+    if (stats->time < fmax(1, (double)stats->calls) * RESOLUTIONS_IN_A_CALL * resolution)
         tally.coarse = tally.span;
     return tally;
 }

@@ -44,6 +44,24 @@ static void open_counters(struct region_thread *thread, const struct reader_grou
                                                       group->count, group->source};
 }
 
+static bool read_each_source(void *opened, uint64_t ticks, struct reading *readings)
+{
+    struct region_thread *thread = opened;
+    for (const struct edge_reader *reader = thread->readers; reader < thread->readers_end; reader++)
+        if (!reader->read(reader->reader, ticks, readings + reader->first))
+            thread_lose_counters(thread, reader);
+    return true;
+}
+
+static void choose_read(struct region_thread *thread)
+{
+    if (thread->readers == thread->readers_end)
+        return;
+    bool only_one = thread->layout.counters.group_count == 1;
+    thread->read = only_one ? thread->readers->read : read_each_source;
+    thread->reader = only_one ? thread->readers->reader : thread;
+}
+
 static bool reads_at_edges(const struct region_thread *thread, size_t ledger)
 {
     const struct board *board = thread->layout.board;
@@ -86,7 +104,7 @@ struct region_thread *thread_create(struct session *session)
     thread->readers = thread->readers_end =
         pool_alloc(pool, layout->counters.group_count * sizeof(struct edge_reader));
     thread->readings = pool_alloc(pool, layout->counters.count * sizeof(struct reading));
-    thread->unsettled = pool_alloc(pool, layout->ledger_count * sizeof(struct node *));
+    thread->unsettled = pool_alloc(pool, layout->ledger_count * sizeof(struct unsettled));
     thread->ignoring = pool_alloc(pool, sizeof(struct node) + 1);
     if (pool->failed || !builder_init(&thread->builder, layout, session->member)) {
         pool_free(pool);
@@ -95,11 +113,13 @@ struct region_thread *thread_create(struct session *session)
     }
     struct tree *tree = thread->builder.tree;
     thread->top = thread->builder.root;
+    thread->ignoring->token = thread->ignoring;
     tree->thread = thread_id();
     pthread_getname_np(pthread_self(), tree->thread_name, sizeof(tree->thread_name));
     take_seat(thread);
     for (size_t i = 0; i < layout->counters.group_count; i++)
         open_counters(thread, &layout->counters.groups[i]);
+    choose_read(thread);
     session_lock_trees(session);
     trees_add(session, tree);
     session_unlock_trees(session);
@@ -152,14 +172,26 @@ void thread_read_sensors(struct region_thread *thread, bool long_call_ended)
     host_state_restore(host);
 }
 
+bool thread_make_room(struct region_thread *thread)
+{
+    size_t nodes = LOAD(thread->builder.tree->node_count);
+    for (size_t i = 0; i < thread->layout.ledger_count; i++) {
+        struct node **grown =
+            pool_grow(&thread->pool, thread->unsettled[i].nodes, nodes, sizeof(struct node *));
+        if (!grown)
+            return false;
+        thread->unsettled[i].nodes = grown;
+    }
+    return true;
+}
+
 void thread_list_unsettled(struct region_thread *thread, struct node *node)
 {
     for (size_t i = 0; i < thread->layout.ledger_count; i++) {
         struct node_account *account = &node_accounts(&thread->layout, node)[i];
         if (!account->listed) {
             account->listed = true;
-            account->next_unsettled = thread->unsettled[i];
-            thread->unsettled[i] = node;
+            thread->unsettled[i].nodes[thread->unsettled[i].count++] = node;
         }
     }
     node->listed = true;

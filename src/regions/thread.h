@@ -2,6 +2,7 @@
 #pragma once
 
 #include "regions/builder.h"
+#include "regions/settle.h"
 
 struct session;
 
@@ -19,14 +20,17 @@ struct region_thread {
     uint64_t edge_due;  /* ticks from which an edge reads the sensors */
     uint64_t long_call; /* ticks from which a call's end does so in any case */
     _Atomic int64_t *seat_clock;
-    struct edge_reader *readers, *readers_end;
+    /* Reads all counters, or is NULL. With one source it is that source's own. */
+    bool (*read)(void *reader, uint64_t ticks, struct reading *readings);
+    void *reader;
     struct reading *readings;
     struct layout layout; /* a copy, to save edges a pointer */
     struct builder builder;
 
     struct session *session;
-    struct node **unsettled; /* a list for each ledger */
-    struct node *ignoring;   /* stands in for `top`, and matches no name */
+    struct edge_reader *readers, *readers_end;
+    struct unsettled *unsettled; /* for each ledger */
+    struct node *ignoring;       /* stands in for `top`, and matches no name */
     struct node *last_kept;
     uint64_t ignored_depth, ignored_names;
     _Atomic int64_t unseated_clock;
@@ -44,5 +48,7 @@ void thread_settle(struct region_thread *thread);
 /* Reads the sensors that are due, or all that can be read here if a long call has just ended; then settles.
  */
 void thread_read_sensors(struct region_thread *thread, bool long_call_ended);
+/* Call it before a node is added. False if memory runs out. */
+bool thread_make_room(struct region_thread *thread);
 void thread_list_unsettled(struct region_thread *thread, struct node *node);
 void thread_lose_counters(struct region_thread *thread, const struct edge_reader *reader);

@@ -45,7 +45,9 @@ struct node {
     _Atomic double squares;
     struct node *parent;
     struct node *expected; /* the child that began last */
-    const struct erg_region *handle;
+    /* A handle or a string constant that is known to have this name, so that its address is proof. Else the
+     * node's own address, which no caller has. */
+    const void *token;
     uint16_t depth;
     bool listed;           /* as unsettled with every ledger */
     atomic_bool inherited; /* its first call began in the parent process */
@@ -60,7 +62,7 @@ static inline bool node_is_inherited(const struct node *node)
 struct node_account {
     uint64_t settled; /* ticks that have had their share of the ledger */
     double shared;
-    struct node *next_unsettled;
+
     bool listed;
 };
 

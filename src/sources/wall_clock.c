@@ -4,12 +4,10 @@
 
 static void discover(struct catalog *catalog)
 {
-    catalog_add(catalog, &(struct channel){.name = "wall-time",
-                                           .unit = "s",
-                                           .about = "elapsed time",
-                                           .flags = CHANNEL_DEFAULT,
-                                           .scale = 1e-9,
-                                           .read_cost = 30e-9});
+    catalog_add(
+        catalog,
+        &(struct channel){
+            .name = "wall-time", .unit = "s", .about = "elapsed time", .scale = 1e-9, .read_cost = 30e-9});
 }
 
 static void *open_clock(struct channel *const *channels, size_t count, const struct target *target,

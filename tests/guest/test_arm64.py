@@ -106,7 +106,6 @@ def test_more_events_than_counters_are_scaled(results, case):
     assert_counts(results[case], MANY, "scaled", within=0.01)
 
 
-@pytest.mark.xfail(strict=True, reason="a pair takes about 540, of which reading the counters is 160")
 def test_a_region_costs_at_most_400_instructions(results):
     assert 0 < results["cost"]["instructions"] <= 400
 

@@ -48,11 +48,15 @@ static long long whole(const char *word)
     return strtoll(word, NULL, 10);
 }
 
+/* The file stays open, since opening it can take a good part of a millisecond under emulation. */
 static void write_file(const char *path, const char *content)
 {
-    int fd = open(path, O_WRONLY);
-    require(fd >= 0 && write(fd, content, strlen(content)) > 0, path);
-    close(fd);
+    static const char *open_path = "";
+    static int fd;
+    if (strcmp(path, open_path) != 0)
+        fd = open(path, O_WRONLY);
+    open_path = path;
+    require(fd >= 0 && pwrite(fd, content, strlen(content), 0) > 0, path);
 }
 
 /* The model is "model MICROJOULES AT_NS WATTS WATTS_BEFORE", and more that stays. */

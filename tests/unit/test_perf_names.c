@@ -57,7 +57,6 @@ static void generic_names(void **state)
     assert_int_equal(parse("cycles:ku").modes, PERF_KERNEL | PERF_USER);
     assert_string_equal(pmu_tree_channel("task-clock")->unit, "s");
     assert_true(pmu_tree_channel("task-clock")->scale == 1e-9);
-    assert_true(pmu_tree_channel("ipc")->flags & pmu_tree_channel("cycles")->flags & CHANNEL_DEFAULT);
 }
 
 static void other_names_are_left_alone(void **state)

@@ -41,6 +41,7 @@ static void add_channel(struct catalog *catalog, const struct domain *domain, co
     channel.scope = whole ? SCOPE_NODE : SCOPE_PACKAGE;
     channel.flags = domain->flags | CHANNEL_MUST_MOVE | CHANNEL_FROM_OPEN;
     channel.update_period = 1e-3;
+    channel.lag = sysroot() ? 0 : channel.update_period / 2;
     perf_shared_probe(&channel, pool);
     catalog_add(catalog, &channel);
 }

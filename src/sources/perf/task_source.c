@@ -11,16 +11,7 @@ static const struct channel ipc = {.name = "ipc",
                                    .unit = "ratio",
                                    .about = "instructions per cycle",
                                    .formula = "{instructions} / {cycles}",
-                                   .kind = CHANNEL_FORMULA,
-                                   .flags = CHANNEL_DEFAULT};
-
-static struct channel make_channel(const struct perf_event *event, const char *name, struct pool *pool)
-{
-    struct channel channel = perf_event_channel(event, name, pool);
-    if (strcmp(name, "cycles") == 0 || strcmp(name, "instructions") == 0)
-        channel.flags |= CHANNEL_DEFAULT;
-    return channel;
-}
+                                   .kind = CHANNEL_FORMULA};
 
 static int resolve(struct catalog *catalog, const char *name)
 {
@@ -35,7 +26,7 @@ static int resolve(struct catalog *catalog, const char *name)
     int result = perf_event_parse(&event, name, &catalog->set.pool);
     if (result < 0 || perf_event_is_shared(&event))
         return result < 0 ? result : -ENOENT;
-    struct channel channel = make_channel(&event, name, &catalog->set.pool);
+    struct channel channel = perf_event_channel(&event, name, &catalog->set.pool);
     catalog_add(catalog, &channel);
     return 0;
 }
@@ -43,7 +34,7 @@ static int resolve(struct catalog *catalog, const char *name)
 static void add_probed(struct catalog *catalog, const char *name, const struct perf_event *event)
 {
     struct pool *pool = &catalog->set.pool;
-    struct channel channel = make_channel(event, name, pool);
+    struct channel channel = perf_event_channel(event, name, pool);
     struct perf_member *members = pool_alloc(pool, event->count * sizeof(*members));
     if (members && channel_is_available(&channel))
         perf_probe(&channel, &(struct target){.kind = TARGET_CALLER}, &(struct perf_places){&PERF_SELF, 1},

@@ -194,19 +194,15 @@ struct outside_usage *outside_usage_open(struct channel *channels[USAGE_FIELDS],
         return NULL;
     *outside =
         (struct outside_usage){target, .status = -1, .tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK)};
+    /* wait4 gives a command's totals, so a series reads only what it shows. */
+    bool series_only = target->kind == TARGET_COMMAND && target->series;
     for (size_t i = 0; i < USAGE_FIELDS; i++)
-        outside->wanted |= channels[i] ? FIELD_BIT(i) : 0;
+        if (channels[i] && (!series_only || channels[i]->flags & CHANNEL_IN_SERIES))
+            outside->wanted |= FIELD_BIT(i);
     open_events(outside, pool);
     open_files(outside);
-    if (target->kind != TARGET_COMMAND) {
+    if (target->kind != TARGET_COMMAND)
         state_limits(outside, channels);
-    } else {
-        /* Only the totals need the rest, and reading it often would cost more than all else. */
-        for (size_t i = 0; target->series && i < USAGE_FIELDS; i++)
-            if (channels[i] && !(channels[i]->flags & CHANNEL_IN_SERIES))
-                outside->wanted &= ~FIELD_BIT(i);
-        outside->wanted &= ~FIELD_BIT(SWITCHES);
-    }
     return outside;
 }
 

@@ -1,0 +1,208 @@
+"""Measures ergmeter's own cost against floors and peers: `make bench`. docs/performance.md has the method."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[1]
+Command = Sequence[str | Path]
+Row = tuple[str, str, str, bool | None]  # what, result, target, whether it is met
+
+
+def words(command: Command) -> list[str]:
+    return [str(word) for word in command]
+
+
+def output_of(command: Command, env: dict[str, str]) -> str:
+    done = subprocess.run(words(command), env=os.environ | env, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(words(command))} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def make_energy_counters(root: Path, *, advancing: bool) -> dict[str, str]:
+    """This machine's RAPL, or else files. Those that advance do so through a shim, which triples a read's cost."""
+    if os.access("/sys/class/powercap/intel-rapl:0/energy_uj", os.R_OK):
+        return {}
+    for zone, name, watts in (("intel-rapl:0", "package-0", 50), ("intel-rapl:0:0", "dram", 5)):
+        folder = root / "sys/class/powercap" / zone
+        folder.mkdir(parents=True)
+        (folder / "name").write_text(f"{name}\n")
+        (folder / "max_energy_range_uj").write_text("262143328850\n")
+        model = f"model 0 {time.monotonic_ns()} {watts} {watts} 262143328850 1000000\n"
+        (folder / "energy_uj").write_text(model if advancing else "123456789\n")
+    if not advancing:
+        return {"ERGMETER_SYSROOT": str(root)}
+    shim = root / "simulated_rapl.so"
+    output_of(["cc", "-O2", "-shared", "-fPIC", SOURCE / "tests/shims/simulated_rapl.c", "-o", shim], {})
+    return {"ERGMETER_SYSROOT": str(root), "LD_PRELOAD": str(shim)}
+
+
+def ratio_row(what: str, race: dict[str, float], name: str, target: float | None) -> Row:
+    ratio = race[name] / race["floor"]
+    result = f"{ratio:.2f} x two counter reads ({race[name]:.1f} / {race['floor']:.1f} ns)"
+    return what, result, f"<= {target} x" if target else "", ratio <= target if target else None
+
+
+class Bench:
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.build = build
+        self.ergmeter = build / "ergmeter"
+        self.scratch = scratch
+        self.energy = make_energy_counters(scratch / "advancing", advancing=True)
+
+    def regions(self) -> Iterator[Row]:
+        program = self.build / "benchmarks/region_cost"
+        on = json.loads(output_of([self.ergmeter, "run", "--", program], self.energy))
+        yield ratio_row("Region by name, time and energy", on["one-thread"], "name", 2)
+        yield ratio_row("  on two threads", on["two-threads"], "name", 2)
+        yield ratio_row("  by a name in a buffer", on["one-thread"], "buffer", 2)
+        yield ratio_row("  four names in turn", on["one-thread"], "four-names", 2)
+        yield ratio_row("  among 10,000 names", on["many-names"], "name", 4)
+        yield ratio_row("  by handle", on["one-thread"], "handle", None)
+
+        command: Command = [self.ergmeter, "run", "-e", "cpu-time,context-switches", "--", program]
+        yield ratio_row(
+            "With cpu-time and context-switches", json.loads(output_of(command, {}))["one-thread"], "name", 3
+        )
+
+        papi = {
+            "PAPI_EVENTS": "perf::TASK-CLOCK,perf::CONTEXT-SWITCHES,perf::PAGE-FAULTS",
+            "PAPI_OUTPUT_DIRECTORY": str(self.scratch),
+        }
+        off = json.loads(output_of([program, os.environ.get("PAPI_LIBRARY", "libpapi.so")], papi))[
+            "one-thread"
+        ]
+        if off.get("papi"):
+            yield ratio_row("  PAPI high-level, three events", off, "papi", None)
+        else:
+            yield "  PAPI high-level, three events", "no working PAPI: set PAPI_LIBRARY", "", None
+        yield ratio_row("Dormant", off, "name", 0.25)
+
+    def instructions(self) -> Iterator[Row]:
+        what = "With cycles and instructions, arm64 guest"
+        if not (shutil.which("qemu-system-aarch64") and shutil.which("aarch64-linux-gnu-gcc")):
+            yield what, "needs the packages of `make test`", "<= 400", None
+            return
+        cross, job = self.build / "bench-arm64", self.scratch / "job"
+        options = [
+            "-DERGMETER_LIBRARY_ONLY=ON",
+            "-DCMAKE_SYSTEM_NAME=Linux",
+            "-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc",
+        ]
+        output_of(["cmake", "-S", SOURCE, "-B", cross, *options], {})
+        output_of(["cmake", "--build", cross, "-j", str(os.cpu_count()), "-t", "region_instructions"], {})
+        job.mkdir()
+        for path in [*cross.glob("libergmeter.so.?"), cross / "benchmarks/region_instructions"]:
+            shutil.copy(path, job)
+        found = json.loads(
+            output_of(
+                [SOURCE / "tests/rig/arm64-guest", job, "env", "LD_LIBRARY_PATH=.", "./region_instructions"],
+                {},
+            )
+        )
+        yield what, f"{found['instructions']:.0f} instructions", "<= 400", found["instructions"] <= 400
+
+    def start_up(self) -> Iterator[Row]:
+        def seconds(command: Command) -> float:
+            quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+            start = time.perf_counter()
+            os.waitpid(os.posix_spawnp(str(command[0]), words(command), os.environ, file_actions=quiet), 0)
+            return time.perf_counter() - start
+
+        commands: list[Command] = [[self.ergmeter, "run", "--", "true"], ["perf", "stat", "true"]]
+        times = [[seconds(command) for command in commands] for _ in range(200)]
+        ours, perf = (min(column) * 1e3 for column in zip(*times, strict=True))
+        yield (
+            "ergmeter run -- true",
+            f"{ours / perf:.2f} x perf stat ({ours:.2f} / {perf:.2f} ms)",
+            "<= 0.25 x",
+            ours <= perf / 4,
+        )
+        peak = self.scratch / "peak"
+        output_of(["time", "-f", "%M", "-o", peak, *commands[0]], {})
+        mebibytes = int(peak.read_text()) / 1024
+        yield "  peak memory", f"{mebibytes:.1f} MiB", "<= 4 MiB", mebibytes <= 4
+
+    def sampler(self) -> Iterator[Row]:
+        def share_of_a_core(command: Command, env: dict[str, str], seconds: float) -> float:
+            """Of the tool's own threads, between two moments while its command sleeps."""
+
+            def cpu_ns(pid: int) -> int:
+                return sum(
+                    int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")
+                )
+
+            with subprocess.Popen(
+                [*words(command), "sleep", "60"],
+                env=os.environ | env,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            ) as tool:
+                time.sleep(0.3)
+                before, start = cpu_ns(tool.pid), time.monotonic_ns()
+                time.sleep(seconds)
+                share = (cpu_ns(tool.pid) - before) / (time.monotonic_ns() - start)
+                os.killpg(tool.pid, signal.SIGKILL)
+            return share
+
+        record = self.scratch / "record"
+        energy = make_energy_counters(self.scratch / "plain", advancing=False)
+        for what, options in (("Sampler, by default", []), ("  writing a record", ["-o", str(record)])):
+            share = min(share_of_a_core([self.ergmeter, "run", *options, "--"], energy, 2) for _ in range(3))
+            yield what, f"{share:.3%} of a core", "<= 0.2%", share <= 0.002
+        ours: Command = [self.ergmeter, "run", "-I", "10ms", "-o", record, "--"]
+        theirs: Command = ["perf", "stat", "-I", "10", "-o", self.scratch / "perf", "--"]
+        shares = [(share_of_a_core(ours, energy, 1), share_of_a_core(theirs, {}, 1)) for _ in range(5)]
+        us, perf = (min(column) * 1e4 for column in zip(*shares, strict=True))
+        yield (
+            "  at 10 ms",
+            f"{us / perf:.2f} x perf stat -I 10 ({us:.0f} / {perf:.0f} us a tick)",
+            "<= 0.5 x",
+            us <= perf / 2,
+        )
+
+    def memory(self) -> Iterator[Row]:
+        found = json.loads(
+            output_of([self.ergmeter, "run", "--", self.build / "benchmarks/region_memory"], self.energy)
+        )
+        growth = (found["hundred-million"] - found["million"]) / 1024
+        yield "Memory from 10^6 to 10^8 calls", f"{growth:+.0f} KiB", "flat", growth <= 0
+        yield (
+            "  for a thread with five regions",
+            f"{found['thread'] / 1024:.1f} KiB",
+            "<= 64 KiB",
+            found["thread"] <= 65536,
+        )
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit("usage: run.py BUILD [PART...]")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(sys.argv[1]).resolve(), Path(scratch))
+        parts: list[Callable[[], Iterator[Row]]] = [
+            bench.regions,
+            bench.instructions,
+            bench.start_up,
+            bench.sampler,
+            bench.memory,
+        ]
+        print("Energy comes from", "simulated counters." if bench.energy else "this machine's RAPL.")
+        for part in parts:
+            for what, result, target, met in (
+                part() if part.__name__ in (sys.argv[2:] or [part.__name__]) else ()
+            ):
+                verdict = "" if met is None else "met" if met else "MISSED"
+                print(f"{what:<43}{result:<54}{target:<11}{verdict}".rstrip(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,2 +1,0 @@
-/* Temporary marker: the core has landed, and the region edges are in src/regions/edge.c. */
-typedef int region_marker;

@@ -1,0 +1,30 @@
+import pytest
+from support.machine import Machine
+from support.summary import measure, record_alone
+
+
+@pytest.fixture
+def machine(tmp_path, shim):
+    return Machine(tmp_path / "machine", shim("simulated_rapl"))
+
+
+@pytest.fixture
+def script(program):
+    """script("+a sleep 5 -a") is a command; tests/programs/script.c has the words. Later arguments are not split."""
+    return lambda text="", *words: [program("script"), *text.split(), *words]
+
+
+@pytest.fixture(params=["run", "ERGMETER_OUTPUT"])
+def summarise(request, ergmeter, tmp_path):
+    """Measures a command both ways: under `ergmeter run`, and with the program writing its own record."""
+
+    def under_run(command, channels=None, **options):
+        return measure(ergmeter, *(["-e", channels] if channels else []), "--", *command, **options)
+
+    def alone(command, channels=None, env=None, **options):
+        env = {"ERGMETER_EVENTS": channels, **(env or {})}
+        return record_alone(ergmeter, tmp_path / "record", *command, env=env, **options)
+
+    way = under_run if request.param == "run" else alone
+    way.supervised = way is under_run
+    return way

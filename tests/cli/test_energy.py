@@ -1,0 +1,248 @@
+"""Energy on a simulated machine with known true power."""
+
+import threading
+import time
+
+import pytest
+from pytest import approx
+from support.summary import measure, parse, record_alone
+
+
+def watts(summary, channel="energy"):
+    return summary.value(channel) / summary.value("wall-time")
+
+
+def drawn(summary, true_watts, channel="energy"):
+    """Whether a run drew that power. Its first and last readings lie a scheduling delay outside its wall time."""
+    wall = summary.value("wall-time")
+    return 0.99 * true_watts * wall <= summary.value(channel) <= 1.01 * true_watts * (wall + 0.03)
+
+
+def test_a_counter_that_wraps_several_times_in_one_region(machine, script, summarise):
+    machine.package(40, wrap=16_000_000)
+    summary = summarise(script("+long sleep 1700 -long"), env=machine.env)
+    assert drawn(summary, 40)
+    assert watts(summary.region("long")) == approx(40, rel=0.01)
+
+
+def test_the_polling_period_follows_from_the_range(machine, script, summarise):
+    """At 900 W this range lasts 0.22 s, which is less than the period for a usual one."""
+    machine.package(900, wrap=200_000_000)
+    assert watts(summarise(script("+long sleep 1200 -long"), env=machine.env).region("long")) == approx(
+        900, rel=0.01
+    )
+
+
+def test_overlapping_domains_are_not_added(machine, ergmeter):
+    machine.package(40)
+    machine.zone("intel-rapl:0:0", "core", 30)
+    machine.zone("intel-rapl:0:1", "dram", 5)
+    machine.zone("intel-rapl:1", "psys", 70)
+    machine.zone("intel-rapl-mmio:0", "package-0", 40)
+    done = ergmeter("run", "--json", "-", "--", "sleep", "1", env=machine.env)
+    summary = parse(done.stdout)
+    assert summary["values"]["energy"]["parts"] == ["energy.package.0", "energy.dram.0"]
+    assert summary.status("energy") == "measured"
+    for channel, truth in {"energy": 45, "energy.psys": 70, "energy.core.0": 30, "energy.dram.0": 5}.items():
+        assert drawn(summary, truth, channel), channel
+    assert summary.value("power") == approx(watts(summary))
+    assert summary["sysroot"] == str(machine.root)
+    assert "not from a real machine" in done.stderr
+    assert "inside energy.package.0" in done.stderr
+
+
+def test_psys_serves_only_where_there_is_nothing_else(machine, ergmeter):
+    machine.zone("intel-rapl:0", "psys", 70)
+    summary = measure(ergmeter, "sleep", "0.3", env=machine.env)
+    assert summary["values"]["energy"]["parts"] == ["energy.psys"]
+    assert drawn(summary, 70)
+
+
+@pytest.mark.parametrize(("vendor", "truth"), [("GenuineIntel", 70), ("AuthenticAMD", 35)])
+def test_two_dies(machine, script, summarise, vendor, truth):
+    machine.vendor(vendor)
+    machine.zone("intel-rapl:0", "package-0-die-0", 35)
+    machine.zone("intel-rapl:1", "package-0-die-1", 35)
+    summary = summarise(script("+a sleep 300 -a"), env=machine.env)
+    assert summary["values"]["energy"]["parts"] == ["energy.package.0"]
+    assert watts(summary.region("a")) == approx(truth, rel=0.02)
+
+
+def test_zones_go_by_name_not_number(machine, ergmeter):
+    machine.zone("intel-rapl:0", "package-1", 10)
+    machine.zone("intel-rapl:0:0", "dram", 3)
+    machine.zone("intel-rapl:a", "package-0", 80)
+    summary = measure(ergmeter, "sleep", "0.3", env=machine.env)
+    assert drawn(summary, 80, "energy.package.0")
+    assert drawn(summary, 3, "energy.dram.1")
+
+
+def test_amds_core_zone_is_not_taken_for_all_cores(machine, ergmeter):
+    machine.vendor("AuthenticAMD")
+    machine.package(40)
+    machine.zone("intel-rapl:0:0", "core", 2)
+    core = measure(ergmeter, "-e", "energy.core.0", "true", env=machine.env)["values"]["energy.core.0"]
+    assert core["value"] is None
+    assert "one core" in core["reason"]
+
+
+@pytest.mark.parametrize("count", [0, 200 * 10**9], ids=["back", "forward"])
+def test_a_reset_is_an_unknown_interval(machine, script, summarise, count):
+    counter = machine.package(40, count=100 * 10**9)
+    steps = "+before sleep 200 -before +during sleep 600 write"
+    command = script(
+        steps, counter, machine.model(40, count=count), *"sleep 600 -during +after sleep 200 -after".split()
+    )
+    summary = summarise(command, env=machine.env)
+    package = summary["values"]["energy.package.0"]
+    assert summary.status("energy") == package["status"] == "estimated"
+    assert "reset" in package["reason"]
+    assert 0 < package["unknown_time"] < 0.7
+    assert drawn(summary, 40)
+    assert [region.status("energy") for region in summary.top_level()] == [
+        "measured",
+        "estimated",
+        "measured",
+    ]
+    assert [watts(region) for region in summary.top_level()] == approx([40, 40, 40], rel=0.02)
+
+
+def test_a_failing_read_is_an_unknown_interval(machine, script, ergmeter):
+    counter = machine.package(40)
+    command = script(
+        "sleep 300 write", counter, "fail!", "sleep", "500", "write", counter, "model", "sleep", "400"
+    )
+    summary = measure(ergmeter, "-I", "100ms", "--", *command, env=machine.env)
+    assert summary.status("energy") == "estimated"
+    assert drawn(summary, 40)
+    samples = [sample["values"] for sample in summary["series"]]
+    unknown = [sample["energy"] for sample in samples if sample["energy"]["value"] is None]
+    assert len(unknown) >= 2
+    assert any("could not be read" in energy["reason"] for energy in unknown)
+    assert all(sample["energy"]["value"] is None or 0 < sample["energy"]["value"] < 20 for sample in samples)
+
+
+def test_a_counter_that_stands_still_is_not_zero_joules(machine, script, summarise):
+    machine.package(0)
+    summary = summarise(script("+a sleep 50 -a"), env=machine.env)
+    for values in summary["values"], summary.region("a")["values"]:
+        assert values["energy"]["value"] is None
+        assert "did not advance" in values["energy"]["reason"]
+
+
+def test_a_stop_longer_than_the_wrap_period_is_unknown(machine, ergmeter):
+    machine.package(40, wrap=16_000_000)
+    stop = "sleep 0.5; kill -STOP $PPID; sleep 1; kill -CONT $PPID; sleep 0.3"
+    summary = measure(ergmeter, "sh", "-c", stop, env=machine.env)
+    assert summary.status("energy") == "estimated"
+    assert "wrapped" in summary["values"]["energy"]["reason"]
+    assert drawn(summary, 40)
+
+
+def test_regions_of_20_ms_that_alternate_in_power(machine, script, summarise):
+    counter = machine.package(20)
+    steps = f"repeat 25 [ +hot power {counter} 100 sleep 20 -hot +cool power {counter} 20 sleep 20 -cool ]"
+    summary = summarise(script(steps), env=machine.env)
+    for name, truth in {"hot": 100, "cool": 20}.items():
+        assert watts(summary.region(name)) == approx(truth, rel=0.02)
+        assert summary.region(name).status("energy") == "measured"
+
+
+def test_short_regions_inside_long_ones_do_not_blur_them(machine, script, summarise):
+    counter = machine.package(20)
+    busy = "repeat 20 [ +tiny -tiny sleep 1 ]"
+    steps = f"repeat 15 [ +hot power {counter} 100 {busy} -hot +cool power {counter} 20 {busy} -cool ]"
+    summary = summarise(script(steps), env=machine.env)
+    assert [watts(region) for region in summary.top_level()] == approx([100, 20], rel=0.02)
+
+
+def test_regions_shorter_than_the_sensors_update(machine, script, summarise):
+    machine.package(50, step_ns=1_000_000)
+    summary = summarise(script("repeat 400000 [ +a +inner -inner -a +b -b ]"), env=machine.env)
+    assert {region["values"]["energy"]["status"] for region in summary["regions"]} == {"attributed"}
+    assert sum(region.value("energy") for region in summary.top_level()) <= summary.value("energy")
+    assert watts(summary.region("a")) == approx(50, rel=0.25)
+    assert summary.region("a", "inner").value("energy") < summary.region("a").value("energy")
+
+
+@pytest.mark.parametrize(
+    "other", ["thread [ +b sleep 600 -b ]", "fork [ +b sleep 600 -b ]"], ids=["threads", "processes"]
+)
+def test_regions_that_are_open_at_once_share_the_energy(machine, script, summarise, other):
+    machine.package(60)
+    summary = summarise(script(f"{other} +a sleep 1200 -a join wait"), env=machine.env)
+    a, b = summary.region("a"), summary.region("b")
+    assert a.status("energy") == b.status("energy") == "attributed"
+    assert a.value("energy") + b.value("energy") <= summary.value("energy")
+    assert watts(b) == approx(30, rel=0.1)
+    assert a.value("energy") + b.value("energy") == approx(60 * a.value("wall-time"), rel=0.05)
+
+
+def test_separate_programs_share_the_energy_too(machine, script, ergmeter, tmp_path):
+    machine.package(60)
+    one = " ".join(map(str, script("+a sleep 700 -a")))
+    together = ["sh", "-c", f"{one} & {one} & {one} & wait"]
+    supervised = measure(ergmeter, *together, env=machine.env)
+    alone = record_alone(ergmeter, tmp_path / "record", *together, env=machine.env)
+    for summary in supervised, alone:
+        assert summary.calls() == {"a": 3}
+        assert 60 * 0.69 <= summary.region("a").value("energy") <= summary.value("energy")
+        assert drawn(summary, 60)
+
+
+def test_a_dead_process_stops_taking_a_share(machine, script, ergmeter):
+    machine.package(60)
+    summary = measure(ergmeter, *script("fork [ +doomed raise 9 ] wait +a sleep 500 -a"), env=machine.env)
+    assert watts(summary.region("a")) == approx(60, rel=0.02)
+    assert summary.region("a").status("energy") == "measured"
+
+
+def test_joules_per_operation(machine, script, summarise):
+    machine.package(50)
+    region = summarise(script("+a +b work 1000 0 0 sleep 100 -b -a"), env=machine.env).region("a")
+    assert region.value("energy-per-operation") == approx(region.value("energy") / 1000)
+
+
+def test_a_series_adds_up_to_the_total(machine, ergmeter):
+    machine.package(50)
+    summary = measure(ergmeter, "-I", "50ms", "sleep", "0.52", env=machine.env)
+    series = [sample["values"] for sample in summary["series"]]
+    assert sum(sample["energy"]["value"] for sample in series) == approx(summary.value("energy"), rel=0.05)
+    assert sum(sample["wall-time"]["value"] for sample in series) == approx(summary.value("wall-time"))
+
+
+def test_plain_files_rewritten_in_place(machine, ergmeter):
+    """No shim: a reader may also find the file empty."""
+    counter = machine.package(0)
+    counter.write_text("0\n")
+    stop = threading.Event()
+
+    def simulate():
+        start = time.monotonic()
+        while not stop.wait(0.001):
+            counter.write_text(f"{int((time.monotonic() - start) * 40e6)}\n")
+
+    writer = threading.Thread(target=simulate)
+    writer.start()
+    try:
+        summary = measure(ergmeter, "sleep", "1.5", env={"ERGMETER_SYSROOT": machine.root})
+    finally:
+        stop.set()
+        writer.join()
+    assert watts(summary) == approx(40, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("part", "parts"),
+    [
+        ("node-exporter", "energy.package.0"),
+        ("kepler", "energy.package.0"),
+        ("procfs", "energy.package.0 energy.package.10"),
+    ],
+)
+def test_captured_powercap_trees(ergmeter, unpack, part, parts):
+    listed = parse(ergmeter("list", "--json", "-", env={"ERGMETER_SYSROOT": unpack(part)}).stdout)
+    channels = {channel["name"]: channel for channel in listed["channels"]}
+    assert channels["energy"]["parts"] == parts
+    assert channels["energy.package.0"]["wrap"] == approx(262143.32885)
+    assert channels["energy.core.0"]["inside"] == "energy.package.0"
