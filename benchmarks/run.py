@@ -98,10 +98,22 @@ class Bench:
             "-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc",
         ]
         output_of(["cmake", "-S", SOURCE, "-B", cross, *options], {})
-        output_of(["cmake", "--build", cross, "-j", str(os.cpu_count()), "-t", "region_instructions"], {})
+        output_of(["cmake", "--build", cross, "-j", str(os.cpu_count())], {})
         job.mkdir()
-        for path in [*cross.glob("libergmeter.so.?"), cross / "benchmarks/region_instructions"]:
-            shutil.copy(path, job)
+        shutil.copy(cross / "libergmeter.so.0", job)
+        program: Command = [SOURCE / "benchmarks/region_instructions.c", "-o", job / "region_instructions"]
+        output_of(
+            [
+                "aarch64-linux-gnu-gcc",
+                "-O2",
+                f"-I{SOURCE}/include",
+                *program,
+                f"-L{cross}",
+                "-lergmeter",
+                "-lm",
+            ],
+            {},
+        )
         found = json.loads(
             output_of(
                 [SOURCE / "tests/rig/arm64-guest", job, "env", "LD_LIBRARY_PATH=.", "./region_instructions"],
@@ -160,14 +172,12 @@ class Bench:
             yield what, f"{share:.3%} of a core", "<= 0.2%", share <= 0.002
         ours: Command = [self.ergmeter, "run", "-I", "10ms", "-o", record, "--"]
         theirs: Command = ["perf", "stat", "-I", "10", "-o", self.scratch / "perf", "--"]
-        shares = [(share_of_a_core(ours, energy, 1), share_of_a_core(theirs, {}, 1)) for _ in range(5)]
-        us, perf = (min(column) * 1e4 for column in zip(*shares, strict=True))
-        yield (
-            "  at 10 ms",
-            f"{us / perf:.2f} x perf stat -I 10 ({us:.0f} / {perf:.0f} us a tick)",
-            "<= 0.5 x",
-            us <= perf / 2,
-        )
+        contenders = [(ours, {}), (ours, energy), (theirs, {})]
+        shares = [[share_of_a_core(command, env, 1) for command, env in contenders] for _ in range(6)]
+        without, with_energy, perf = (min(column) * 1e4 for column in zip(*shares, strict=True))
+        for what, us in (("  at 10 ms", without), ("  at 10 ms, with two energy counters", with_energy)):
+            result = f"{us / perf:.2f} x perf stat -I 10 ({us:.0f} / {perf:.0f} us a tick)"
+            yield what, result, "<= 0.5 x", us <= perf / 2
 
     def memory(self) -> Iterator[Row]:
         found = json.loads(

@@ -7,6 +7,7 @@
 #include "os/sysfs.h"
 #include "output.h"
 #include "report/table.h"
+#include "sensor_options.h"
 #include "subject.h"
 
 #include <sched.h>
@@ -216,7 +217,7 @@ static int run(const struct arguments *arguments)
     struct diagnosis diagnosis = {0};
     raise_descriptor_limit();
     describe_machine(&diagnosis);
-    int result = 0;
+    int result = sensor_options_apply(arguments);
     for (size_t i = 0; result == 0 && i < COUNT_OF(topics); i++)
         result = try_topic(&diagnosis, &topics[i]);
     try_regions(&diagnosis);
@@ -230,6 +231,6 @@ static int run(const struct arguments *arguments)
 const struct command command_doctor = {
     .name = "doctor",
     .summary = "say what can be measured here, what cannot, and how to fix it",
-    .options = (const struct option_spec[]){OPTION_JSON, OPTION_CSV, {0}},
+    .options = (const struct option_spec[]){SENSOR_OPTIONS, OPTION_JSON, OPTION_CSV, {0}},
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include "os/sysfs.h"
 #include "output.h"
 #include "report/table.h"
+#include "sensor_options.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -113,6 +114,8 @@ static bool is_wanted(const struct channel *channel, const struct arguments *arg
 
 static int run(const struct arguments *arguments)
 {
+    if (sensor_options_apply(arguments) < 0)
+        return complain(EXIT_USAGE, "%s", erg_error());
     struct catalog catalog = {0};
     struct listing listing = {0};
     catalog_discover(&catalog, "*");
@@ -142,8 +145,10 @@ const struct command command_list = {
     .name = "list",
     .operands = "[WORD|PATTERN...]",
     .summary = "list the channels that can be measured",
-    .options =
-        (const struct option_spec[]){
-            {'a', "all", NULL, "also those that are unavailable here"}, OPTION_JSON, OPTION_CSV, {0}},
+    .options = (const struct option_spec[]){{'a', "all", NULL, "also those that are unavailable here"},
+                                            SENSOR_OPTIONS,
+                                            OPTION_JSON,
+                                            OPTION_CSV,
+                                            {0}},
     .run = run,
 };

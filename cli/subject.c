@@ -13,15 +13,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, KILLED_BY = 128 };
 
-/* Before Linux 5.3 nothing tells when someone else's process exits. */
-static const double WATCH_PERIOD = 0.02;
+/* While waiting for someone else's process, signals are looked for this often; before Linux 5.3, its exit
+ * too. */
+static const double WATCH_PERIOD = 0.1;
 
 static _Noreturn void become_command(struct subject *subject, int gate, const sigset_t *mask,
                                      bool ignored_children)
@@ -83,9 +83,7 @@ int subject_prepare(struct subject *subject, char *const *command, pid_t watched
             sigaddset(&caught, passed_on[i]);
     }
     sigprocmask(SIG_BLOCK, &caught, &before);
-    subject->signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (subject->signals < 0)
-        return fail(errno, "cannot watch for signals: %s", strerror(errno));
+    subject->signals = caught;
     int result = subject->command ? fork_command(subject, &before) : 0;
     /* A closed pipe or a file size limit must not take the command's status with it. */
     signal(SIGPIPE, SIG_IGN);
@@ -131,37 +129,41 @@ static bool command_has_exited(struct subject *subject)
 }
 
 /* True if it ends the measurement. */
-static bool handle_signal(struct subject *subject, const struct signalfd_siginfo *received)
+static bool handle_signal(struct subject *subject, const siginfo_t *received)
 {
-    int number = (int)received->ssi_signo;
+    int number = received->si_signo;
     if (!subject->command)
         return number != SIGCHLD;
     if (number == SIGCHLD)
         return command_has_exited(subject);
     /* The terminal sends Ctrl-C and Ctrl-\ to the whole foreground group, so the command has them already. */
-    bool from_terminal = received->ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    bool from_terminal = received->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
     if (!from_terminal || getpgid(subject->child) != getpgrp())
         kill(subject->child, number);
     return false;
 }
 
+static bool watched_has_exited(const struct subject *subject, double seconds)
+{
+    struct pollfd process = {subject->watched_fd, POLLIN, 0};
+    struct timespec timeout = clock_timespec(fmin(seconds, WATCH_PERIOD));
+    return ppoll(&process, 1, &timeout, NULL) > 0 || !process_exists(subject->watched);
+}
+
 bool subject_wait(struct subject *subject, double until)
 {
-    bool must_look = subject->watched && !subject->command && subject->watched_fd < 0;
-    for (;;) {
-        struct pollfd sources[] = {{subject->signals, POLLIN, 0}, {subject->watched_fd, POLLIN, 0}};
-        double left = until - clock_seconds();
-        struct timespec timeout = clock_timespec(must_look ? fmin(left, WATCH_PERIOD) : left);
-        int ready = ppoll(sources, COUNT_OF(sources), &timeout, NULL);
-        struct signalfd_siginfo received;
-        while (sources[0].revents && read(subject->signals, &received, sizeof(received)) == sizeof(received))
-            if (handle_signal(subject, &received))
-                return true;
-        if (sources[1].revents || (must_look && !process_exists(subject->watched)))
+    bool watches = subject->watched && !subject->command;
+    double left = until - clock_seconds();
+    do {
+        if (watches && watched_has_exited(subject, left))
             return true;
-        if (ready <= 0 && clock_seconds() >= until)
-            return false;
-    }
+        siginfo_t received;
+        struct timespec timeout = clock_timespec(watches ? 0 : left);
+        if (sigtimedwait(&subject->signals, &received, &timeout) > 0 && handle_signal(subject, &received))
+            return true;
+        left = until - clock_seconds();
+    } while (left > 0);
+    return false;
 }
 
 bool subject_reap(struct subject *subject)
@@ -184,7 +186,7 @@ bool subject_reap(struct subject *subject)
 
 void subject_close(struct subject *subject)
 {
-    const int fds[] = {subject->gate, subject->signals, subject->watched_fd};
+    const int fds[] = {subject->gate, subject->watched_fd};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);

@@ -4,6 +4,7 @@
 #include "core/source.h"
 
 #include <limits.h>
+#include <signal.h>
 
 /* Shared with the command between its fork and its exec. */
 struct launch {
@@ -17,8 +18,8 @@ struct subject {
     char *const *command; /* NULL for none */
     pid_t child;
     struct launch *launch;
-    int gate;    /* the child waits until it can read from this */
-    int signals; /* a signalfd */
+    int gate;         /* the child waits until it can read from this */
+    sigset_t signals; /* blocked, and waited for */
     pid_t watched;
     int watched_fd;
     int exit_status; /* as a shell gives it; -1 until then, or without a command */

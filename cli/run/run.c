@@ -6,6 +6,7 @@
 #include "os/switch_watch.h"
 #include "regions/sweep.h"
 #include "run/recorder.h"
+#include "sensor_options.h"
 
 #include <errno.h>
 #include <math.h>
@@ -128,7 +129,9 @@ static int open_all(struct run *run, const struct arguments *arguments)
     raise_descriptor_limit();
 
     struct target target = target_of(run);
-    int result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
+    int result = sensor_options_apply(arguments);
+    if (result == 0)
+        result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
     if (result == 0)
         result = meter_open(&run->meter, &target, run->subject.command ? BOARD_SHARED : BOARD_PRIVATE);
     if (result == 0)
@@ -226,6 +229,7 @@ const struct command command_run = {
             {'p', "pid", "PID", "measure a running process during CMD, or until it exits or Ctrl-C"},
             {'a', "all-cpus", NULL, "measure the whole machine during CMD, or until Ctrl-C"},
             {'C', "cpus", "LIST", "the same for some CPUs, such as 0-3,8"},
+            SENSOR_OPTIONS,
             SUMMARY_OPTIONS,
             {0}},
     .wraps_program = true,

@@ -51,7 +51,7 @@ static void evaluate_tally(struct value *value, struct pool *pool)
     const struct tally *tally = &value->tally;
     const struct channel *channel = value->channel;
     struct erg_value *public = &value->public;
-    if (tally->known <= 0 && (tally->span > 0 || tally->gap || channel->kind == CHANNEL_LEVEL)) {
+    if (tally->known <= 0 && (tally->span > 0 || tally->gap || channel_is_mean(channel))) {
         demote(public, ERG_UNAVAILABLE,
                gap_reasons[channel->flags & CHANNEL_MULTIPLEXED || tally->gap ? tally->gap : GAP_READ_FAILED],
                NULL);
@@ -64,7 +64,7 @@ static void evaluate_tally(struct value *value, struct pool *pool)
     }
     bool partial = tally->known < tally->span * (1 - 1e-9);
     public->value = tally->amount;
-    if (channel->kind == CHANNEL_LEVEL)
+    if (channel_is_mean(channel))
     public->value /= tally->known;
     else if (partial && channel->kind != CHANNEL_PEAK) public->value *= tally->span / tally->known;
 
@@ -83,7 +83,7 @@ static void evaluate_tally(struct value *value, struct pool *pool)
                channel->fix);
     if (tally->coarse > NEGLIGIBLE_SHARE * tally->span)
         demote(public, ERG_ATTRIBUTED, "too short for the sensor, so a share by time", NULL);
-    else if (tally->shared > NEGLIGIBLE_SHARE * tally->span && channel->kind != CHANNEL_LEVEL)
+    else if (tally->shared > NEGLIGIBLE_SHARE * tally->span && !channel_is_mean(channel))
         demote(public, ERG_ATTRIBUTED, "shared by time with regions on other threads", NULL);
 }
 
@@ -168,7 +168,7 @@ static const struct value *evaluate(struct evaluation *evaluation, const struct 
     bool exists = true;
     if (!channel_is_available(channel)) {
         value->public.value = NAN;
-        value->machine_lacks = !(channel->flags & CHANNEL_MISNAMED);
+        value->machine_lacks = !(channel->flags & CHANNEL_FAULTY);
     } else if (channel->kind == CHANNEL_SUM) {
         exists = evaluate_sum(evaluation, value);
     } else if (channel->kind == CHANNEL_FORMULA) {

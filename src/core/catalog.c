@@ -100,21 +100,26 @@ static bool could_provide(const struct source *source, const char *pattern)
     return strcmp(pattern, "*") == 0;
 }
 
+static void discover_source(struct catalog *catalog, size_t index)
+{
+    if (catalog->discovered >> index & 1)
+        return;
+    const struct source *asking = catalog->adding;
+    catalog->discovered |= UINT64_C(1) << index;
+    catalog->adding = source_at(index);
+    catalog->adding->discover(catalog);
+    catalog->adding = asking;
+}
+
 void catalog_discover(struct catalog *catalog, const char *pattern)
 {
     const struct source *asking = catalog->adding;
     bool wants_total = strcmp(pattern, "energy") == 0 || strcmp(pattern, "power") == 0 ||
                        (strchr(pattern, '*') && fnmatch(pattern, "energy", 0) == 0);
     const struct source *source;
-    for (size_t i = 0; (source = source_at(i)); i++) {
-        if (catalog->discovered >> i & 1)
-            continue;
-        if (could_provide(source, pattern) || (wants_total && could_provide(source, "energy.*"))) {
-            catalog->discovered |= UINT64_C(1) << i;
-            catalog->adding = source;
-            source->discover(catalog);
-        }
-    }
+    for (size_t i = 0; (source = source_at(i)); i++)
+        if (could_provide(source, pattern) || (wants_total && could_provide(source, "energy.*")))
+            discover_source(catalog, i);
     if (wants_total && !catalog->has_energy) {
         catalog->has_energy = true;
         catalog->adding = NULL;
@@ -176,6 +181,39 @@ int catalog_find(struct catalog *catalog, const char *name, const struct channel
         return fail_no_memory();
     *channel = channel_set_find(&catalog->set, name);
     return *channel ? 0 : fail_unknown(catalog, name);
+}
+
+const struct channel *catalog_find_again(struct catalog *catalog, const struct channel *known)
+{
+    const struct source *source = source_named(known->source);
+    const struct channel *found = NULL;
+    /* A GPU's number depends on those that other sources have. */
+    for (size_t i = 0; source && known->scope != SCOPE_GPU && source_at(i); i++) {
+        if (source_at(i) == source && could_provide(source, known->name)) {
+            discover_source(catalog, i);
+            found = channel_set_find(&catalog->set, known->name);
+        }
+    }
+    if (!source || (!found && catalog_find(catalog, known->name, &found) < 0))
+        return NULL;
+    return channel_is_available(found) && source_named(found->source) == source ? found : NULL;
+}
+
+int catalog_gpu_number(struct catalog *catalog, const char *address, bool *is_new)
+{
+    for (size_t i = 0; i < catalog->gpu_count; i++) {
+        if (strcasecmp(catalog->gpus[i], address) == 0) {
+            *is_new = false;
+            return (int)i;
+        }
+    }
+    const char **gpus = pool_grow(&catalog->set.pool, catalog->gpus, catalog->gpu_count, sizeof(*gpus));
+    *is_new = gpus != NULL;
+    if (!gpus)
+        return 0;
+    catalog->gpus = gpus;
+    gpus[catalog->gpu_count] = pool_string(&catalog->set.pool, address);
+    return (int)catalog->gpu_count++;
 }
 
 void catalog_free(struct catalog *catalog)

@@ -10,6 +10,8 @@ struct catalog {
     const struct source *adding;
     uint64_t discovered; /* a bit for each source */
     bool has_energy;
+    const char **gpus;
+    size_t gpu_count;
 };
 
 /*
@@ -28,6 +30,19 @@ void catalog_discover(struct catalog *catalog, const char *pattern);
 
 /* Gives a channel, available or not. Fails for a name that no machine could have. */
 int catalog_find(struct catalog *catalog, const char *name, const struct channel **channel);
+
+/*
+ * This process's own copy of a channel that another process found, or NULL. Other sources stay undisturbed:
+ * loading a GPU's library into a program that only reads RAPL would cost it dearly.
+ */
+const struct channel *catalog_find_again(struct catalog *catalog, const struct channel *known);
+
+/* Every source of GPUs has these prefixes, so that all are discovered together and the numbers do not vary.
+ */
+#define GPU_PREFIXES "energy.gpu.", "energy.module.", "temperature.gpu", "frequency.gpu", "gpu."
+
+/* The N of energy.gpu.N for a PCI address such as 0000:3b:00.0, in order of asking. */
+int catalog_gpu_number(struct catalog *catalog, const char *address, bool *is_new);
 
 /* Whether it is a pattern from catalog_add_missing. */
 bool catalog_is_placeholder(const struct channel *channel);

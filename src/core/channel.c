@@ -13,11 +13,11 @@ const struct channel_string channel_strings[CHANNEL_STRINGS] = {
 
 const struct channel_stored_flag channel_stored_flags[CHANNEL_STORED_FLAGS] = {
     {"must_move", CHANNEL_MUST_MOVE},   {"multiplexed", CHANNEL_MULTIPLEXED}, {"detail", CHANNEL_DETAIL},
-    {"in_regions", CHANNEL_IN_REGIONS}, {"in_series", CHANNEL_IN_SERIES},     {"misnamed", CHANNEL_MISNAMED},
+    {"in_regions", CHANNEL_IN_REGIONS}, {"in_series", CHANNEL_IN_SERIES},     {"faulty", CHANNEL_FAULTY},
 };
 
-const char *const channel_kind_names[CHANNEL_KINDS] = {"counter", "integral", "level",
-                                                       "peak",    "sum",      "formula"};
+const char *const channel_kind_names[CHANNEL_KINDS] = {"counter", "integral", "level",  "peak",
+                                                       "rate",    "sum",      "formula"};
 const char *const channel_scope_names[CHANNEL_SCOPES] = {"thread",  "process", "cpu",
                                                          "package", "gpu",     "node"};
 

@@ -13,6 +13,7 @@ enum channel_kind {
     CHANNEL_INTEGRAL, /* reading.level is a rate, such as watts; the value is its integral over time */
     CHANNEL_LEVEL,    /* the value is the mean of reading.level over time, with its start, minimum and peak */
     CHANNEL_PEAK,     /* reading.count is a high-water mark; the value is the last one times `scale` */
+    CHANNEL_RATE,     /* read like a counter; the value is its growth a second, such as a share of the time */
     CHANNEL_SUM,      /* not read: the sum of `parts` */
     CHANNEL_FORMULA,  /* not read: computed by `formula` */
     CHANNEL_KINDS
@@ -38,7 +39,8 @@ enum channel_flag {
     CHANNEL_DETAIL = 1 << 5,     /* an input to others: tables leave it out unless it was asked for by name */
     CHANNEL_IN_REGIONS = 1 << 6, /* set by the selection: regions measure it too */
     CHANNEL_IN_SERIES = 1 << 7,  /* set by the selection: a time series has it too */
-    CHANNEL_MISNAMED = 1 << 8,   /* set by a lenient selection: there is no such channel */
+    CHANNEL_FAULTY =
+        1 << 8, /* unavailable through a mistake, such as a wrong name, that `doctor` cannot explain */
 };
 
 struct channel {
@@ -95,6 +97,18 @@ static inline bool channel_is_available(const struct channel *channel)
 static inline bool channel_is_derived(const struct channel *channel)
 {
     return channel->kind == CHANNEL_SUM || channel->kind == CHANNEL_FORMULA;
+}
+
+/* Its readings are counts that grow. */
+static inline bool channel_is_counted(const struct channel *channel)
+{
+    return channel->kind == CHANNEL_COUNTER || channel->kind == CHANNEL_RATE;
+}
+
+/* Its value is a mean over time, which neither grows with time nor is split among threads. */
+static inline bool channel_is_mean(const struct channel *channel)
+{
+    return channel->kind == CHANNEL_LEVEL || channel->kind == CHANNEL_RATE;
 }
 
 static inline bool channel_is_shared(const struct channel *channel)

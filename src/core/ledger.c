@@ -35,10 +35,10 @@ static void choose_periods(struct ledger *ledger, struct channel *const *channel
         cost += channel->read_cost;
         update = fmin(update, channel->update_period);
         required = fmin(required, tracker_wrap_period(channel));
-        all_counters &= channel->kind == CHANNEL_COUNTER;
+        all_counters &= channel_is_counted(channel);
         if (channel->kind == CHANNEL_INTEGRAL)
             required = fmin(required, LONGEST_INTEGRAL_PERIOD);
-        if (channel->kind != CHANNEL_COUNTER || channel->update_period >= SHORTEST_LEVEL_PERIOD / 2)
+        if (!channel_is_counted(channel) || channel->update_period >= SHORTEST_LEVEL_PERIOD / 2)
             wished = fmin(wished, fmax(channel->update_period, SHORTEST_LEVEL_PERIOD));
         else if (has_regions || channel->flags & CHANNEL_MUST_MOVE)
             wished = fmin(wished, COUNTER_POLL_PERIOD);
@@ -50,7 +50,7 @@ static void choose_periods(struct ledger *ledger, struct channel *const *channel
 
 static bool is_split_among_threads(const struct channel *channel)
 {
-    return channel->kind != CHANNEL_LEVEL && strcmp(channel->unit, "s") != 0;
+    return !channel_is_mean(channel) && strcmp(channel->unit, "s") != 0;
 }
 
 static void add_double(_Atomic double *sum, double more)
@@ -252,31 +252,39 @@ static bool request_reading(struct board *board, struct ledger *ledger)
     return true;
 }
 
+static void read_totals(struct board *board, size_t index, struct tally *tallies, bool starting)
+{
+    struct ledger *ledger = &board->ledgers[index];
+    if (!board->sensors.groups[index].reader && isfinite(ledger->poll_period))
+        request_reading(board, ledger);
+    bool locked = shared_lock_take(&ledger->lock, LOCK_PATIENCE);
+    if (locked && board->sensors.groups[index].reader)
+        read_regardless(board, index);
+    double behind = clock_seconds() - ledger->seconds;
+    for (size_t i = ledger->first; tallies && i < ledger->first + ledger->count; i++) {
+        struct tracker *tracker = &board->trackers[i];
+        struct tally *tally = &tallies[channel_index(board->sensors.channels[i])];
+        *tally = tracker->total;
+        if (behind > LOCK_PATIENCE + fmin(ledger->poll_period, LOCK_PATIENCE) || !locked)
+            tally_add(tally, &(struct tally){.span = behind, .gap = GAP_READ_FAILED}, CHANNEL_COUNTER);
+        if (locked && starting && tracker->total.has_extremes) {
+            tracker->total.has_extremes = false;
+            if (tracker->has_last)
+                tally_note_level(&tracker->total, tracker->last.level);
+        }
+    }
+    if (locked)
+        pthread_mutex_unlock(&ledger->lock);
+}
+
 void ledgers_read(struct board *board, struct tally *tallies, unsigned requests)
 {
-    for (size_t index = 0; index < board->sensors.group_count; index++) {
-        struct ledger *ledger = &board->ledgers[index];
-        if (!board->sensors.groups[index].reader && isfinite(ledger->poll_period))
-            request_reading(board, ledger);
-        bool locked = shared_lock_take(&ledger->lock, LOCK_PATIENCE);
-        if (locked && board->sensors.groups[index].reader)
-            read_regardless(board, index);
-        for (size_t i = ledger->first; tallies && i < ledger->first + ledger->count; i++) {
-            struct tracker *tracker = &board->trackers[i];
-            struct tally *tally = &tallies[channel_index(board->sensors.channels[i])];
-            *tally = tracker->total;
-            double behind = clock_seconds() - ledger->seconds;
-            if (behind > LOCK_PATIENCE + fmin(ledger->poll_period, LOCK_PATIENCE) || !locked)
-                tally_add(tally, &(struct tally){.span = behind, .gap = GAP_READ_FAILED}, CHANNEL_COUNTER);
-            if (locked && requests & LEDGERS_RESTART_EXTREMES && tracker->total.has_extremes) {
-                tracker->total.has_extremes = false;
-                if (tracker->has_last)
-                    tally_note_level(&tracker->total, tracker->last.level);
-            }
-        }
-        if (locked)
-            pthread_mutex_unlock(&ledger->lock);
-    }
+    /* The quick ones are read closest to what is measured: last at the start, and first afterwards. */
+    bool starting = requests & LEDGERS_STARTING;
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < board->sensors.group_count; i++)
+            if ((board->ledgers[i].edge_period > 0) == (pass == starting))
+                read_totals(board, i, tallies, starting);
 }
 
 double ledger_resolution(const struct board *board, size_t index, size_t sensor, bool read_at_edges)

@@ -19,7 +19,7 @@ void ledger_read_at_edge(struct board *board, size_t ledger);
 double ledgers_poll(struct board *board);
 
 enum ledger_request {
-    LEDGERS_RESTART_EXTREMES = 1, /* the start, minimum and peak of levels begin anew */
+    LEDGERS_STARTING = 1, /* the start, minimum and peak of levels begin anew */
 };
 
 /* Reads every ledger now. Gives the totals since the board began, indexed like its channels, unless NULL. */

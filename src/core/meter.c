@@ -43,10 +43,10 @@ int meter_open_joined(struct meter *meter, const struct target *target)
 {
     for (size_t i = 0; i < meter->board.channels.count; i++) {
         struct channel *channel = meter->board.channels.items[i];
-        const struct channel *own;
-        if (channel_is_shared(channel) || !channel_is_available(channel))
+        if (channel_is_shared(channel) || !channel_is_available(channel) || channel_is_derived(channel))
             continue;
-        if (catalog_find(&meter->catalog, channel->name, &own) == 0 && channel_is_available(own))
+        const struct channel *own = catalog_find_again(&meter->catalog, channel);
+        if (own)
             channel->detail = own->detail;
         else
             channel_disable(channel, "this process cannot measure it", NULL);
@@ -61,7 +61,7 @@ int meter_start(struct meter *meter)
             (struct tally){0};
     int result = sampler_start(&meter->sampler);
     /* The task's counters start last and stop first, so that they see little of this. */
-    ledgers_read(&meter->board, meter->at_start, LEDGERS_RESTART_EXTREMES);
+    ledgers_read(&meter->board, meter->at_start, LEDGERS_STARTING);
     task_meter_start(&meter->task);
     return result;
 }

@@ -93,9 +93,8 @@ bool readers_adopt(struct readers *own, const struct readers *plan, const struct
     if (!group->source || !own->channels || !own->groups)
         return false;
     for (size_t i = 0; i < group->count; i++) {
-        const struct channel *found;
-        if (catalog_find(catalog, plan->channels[group->first + i]->name, &found) < 0 ||
-            !channel_is_available(found) || source_named(found->source) != group->source)
+        const struct channel *found = catalog_find_again(catalog, plan->channels[group->first + i]);
+        if (!found)
             return false;
         if (!(own->channels[i] = pool_copy(pool, found, sizeof(*found))))
             return false;

@@ -140,7 +140,7 @@ static int add_list(const struct selector *selector, const char *names, bool len
         if (result < 0)
             channel_set_put(selector->selected, &(struct channel){.name = word,
                                                                   .status = ERG_UNAVAILABLE,
-                                                                  .flags = CHANNEL_MISNAMED,
+                                                                  .flags = CHANNEL_FAULTY,
                                                                   .reason = erg_error()});
     }
     return 0;

@@ -86,7 +86,7 @@ struct tally tracker_advance(struct tracker *tracker, const struct channel *chan
     struct tally step = {0};
     if (reading->error || !tracker->has_last)
         step.gap = seconds > 0 || reading->error ? GAP_READ_FAILED : GAP_NONE;
-    else if (channel->kind == CHANNEL_COUNTER)
+    else if (channel_is_counted(channel))
         step = count_step(tracker, channel, reading, seconds);
     else if (channel->kind == CHANNEL_PEAK)
         step = (struct tally){.amount = (double)reading->count * channel->scale, .known = seconds};

@@ -87,7 +87,7 @@ static void put_nanoseconds(struct json *json, const char *key, double seconds)
 static void put_tally(struct json *json, const struct channel *channel, const struct tally *tally)
 {
     if (tally->known == tally->span && !tally->gap && tally->shared <= 0 && tally->coarse <= 0 &&
-        channel->kind != CHANNEL_LEVEL) {
+        !channel_is_mean(channel)) {
         json_put_number(json, channel->name, tally->amount);
         return;
     }

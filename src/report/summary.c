@@ -26,31 +26,26 @@ static const struct channel work_channels[] = {
      .formula = "{energy} / {operations}"},
 };
 
-static const char *with_missing_parts(struct summary *summary, const struct channel *known,
-                                      const struct channel *other)
-{
-    const char *parts = known->parts ? known->parts : "";
-    char name[CHANNEL_NAME_MAX];
-    struct pool scratch = {0};
-    for (const char *cursor = NULL; channel_next_input(other, &cursor, name);)
-        if (!strstr(pool_printf(&scratch, " %s ", parts), pool_printf(&scratch, " %s ", name)))
-            parts = pool_printf(&summary->pool, "%s %s", parts, name);
-    pool_free(&scratch);
-    return parts;
-}
+/* One run's might be a meter at the wall, and another's the CPUs alone. */
+static const char UNLIKE_PARTS[] = "it has different parts in different runs";
 
 static void add_channels(struct summary *summary, const struct channel_set *channels)
 {
     for (size_t i = 0; i < channels->count; i++) {
         const struct channel *other = channels->items[i];
         struct channel *known = channel_set_find(&summary->channels, other->name);
+        if (known && known->reason == UNLIKE_PARTS)
+            continue;
         if (!known || (!channel_is_available(known) && channel_is_available(other))) {
             channel_set_put(&summary->channels, other);
             continue;
         }
         known->flags |= other->flags & CHANNEL_IN_REGIONS;
-        if (channel_is_available(other) && known->kind == CHANNEL_SUM && other->kind == CHANNEL_SUM)
-            known->parts = with_missing_parts(summary, known, other);
+        if (channel_is_available(other) && known->parts && other->parts &&
+            strcmp(known->parts, other->parts) != 0) {
+            channel_disable(known, UNLIKE_PARTS, "report the runs one at a time");
+            known->flags |= CHANNEL_FAULTY;
+        }
         if (channel_is_available(other) && other->status > known->status) {
             known->status = other->status;
             known->reason = pool_string(&summary->pool, other->reason);

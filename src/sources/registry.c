@@ -1,7 +1,22 @@
 #include "core/source.h"
 
 /* In order of preference: where two offer a channel of the same name, the first that can read it wins. */
-#define SOURCES(X) X(wall_clock) X(rusage) X(perf) X(perf_shared) X(powercap) X(perf_power)
+// clang-format off
+#define SOURCES(X) \
+    X(wall_clock) \
+    X(rusage) \
+    X(perf) \
+    X(perf_shared) \
+    X(powercap) \
+    X(perf_power) \
+    /* CPU states, frequency and I/O */ \
+    \
+    /* GPUs through their makers' libraries */ \
+    \
+    /* hwmon and its like */ \
+    \
+    /* last resorts */
+// clang-format on
 
 #define DECLARE(name) extern const struct source source_##name;
 #define ADDRESS(name) &source_##name,

@@ -167,3 +167,10 @@ def test_what_is_no_record_is_refused(ergmeter, tmp_path, content, message):
 
 def test_an_empty_folder_is_refused(ergmeter, tmp_path):
     assert "holds no record" in ergmeter("report", tmp_path, check=False).stderr
+
+
+def test_totals_of_different_parts_are_not_merged(ergmeter, machine, record):
+    folder, _ = record
+    machine.zone("intel-rapl:0:0", "dram", 5)
+    ergmeter("run", "-o", folder, "sleep", "0.02", env=machine.env)
+    assert "different parts" in report(ergmeter, folder)["values"]["energy"]["reason"]

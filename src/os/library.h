@@ -1,0 +1,15 @@
+/* Optional libraries, loaded on first use and never unloaded. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct library_symbol {
+    const char *name;
+    size_t offset; /* of the function pointer in the caller's struct */
+    bool optional; /* NULL if it is missing */
+};
+
+/* Fills in `functions`. Returns 0; -ENOENT if it does not load; or -ENOSYS if it lacks a symbol. Sets
+ * erg_error(). */
+int library_load(const char *file, const struct library_symbol *symbols, size_t count, void *functions);
