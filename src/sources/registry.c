@@ -10,12 +10,19 @@
     X(powercap) \
     X(perf_power) \
     /* CPU states, frequency and I/O */ \
+    X(cpu_busy) \
+    X(perf_cstate) \
+    X(perf_frequency) \
+    X(cpuidle) \
     \
     /* GPUs through their makers' libraries */ \
     \
     /* hwmon and its like */ \
     \
-    /* last resorts */
+    /* last resorts */ \
+    X(msr_cstate) \
+    X(msr_frequency) \
+    X(cpufreq)
 // clang-format on
 
 #define DECLARE(name) extern const struct source source_##name;

@@ -1,0 +1,35 @@
+/* The parts of the machine that have channels: each core, each package, and the whole. */
+#pragma once
+
+#include "core/channel.h"
+#include "core/topology.h"
+
+enum part_kind { PART_MACHINE, PART_PACKAGE, PART_CORE };
+
+struct part {
+    enum part_kind kind;
+    enum channel_scope scope;
+    const char *suffix; /* of its channels' names: "", ".package.0" or ".core.3" */
+    const struct topology_cpu **cpus;
+    size_t count;
+};
+
+struct parts {
+    struct topology topology;
+    struct part *items; /* the machine, the packages, then the cores */
+    size_t count;
+};
+
+/* The result lives in `pool`. NULL if the machine shows no CPUs. */
+const struct parts *parts_read(struct pool *pool);
+
+/* The kernel's id, or the package's index where the kernel gives none. */
+static inline int package_number(const struct topology_cpu *cpu)
+{
+    return cpu->package_id >= 0 ? cpu->package_id : cpu->package;
+}
+
+/* The lowest online CPU, for a quick look at what CPUs offer. */
+int first_online_cpu(void);
+/* Whether no earlier CPU of the part is on the same die as its CPU at `index`. */
+bool part_starts_die(const struct part *part, size_t index);
