@@ -57,6 +57,9 @@ static void put(struct catalog *catalog, const struct channel *channel)
 
 void catalog_add(struct catalog *catalog, const struct channel *channel)
 {
+    const struct channel *known = channel_set_find(&catalog->set, channel->name);
+    if (known && known->flags & CHANNEL_WITHHELD)
+        return;
     put(catalog, channel);
     if (energy_is_channel(channel)) {
         struct channel power = energy_mean_power(channel, &catalog->set.pool);

@@ -65,19 +65,20 @@ static int add_with_power(const struct selector *selector, const char *name)
 }
 
 /* Returns how many matched, or an error. */
-static int add_matches(const struct selector *selector, const char *pattern, bool available)
+static int add_matches(const struct selector *selector, const char *pattern, bool available, bool details)
 {
     const struct channel_set *all = &selector->catalog->set;
     int matches = 0;
     catalog_discover(selector->catalog, pattern);
     for (size_t i = 0; i < all->count; i++) {
         const struct channel *channel = all->items[i];
-        if (channel_is_available(channel) != available || channel->flags & CHANNEL_DETAIL ||
+        if (channel_is_available(channel) != available || !(channel->flags & CHANNEL_DETAIL) == details ||
             fnmatch(pattern, channel->name, 0) != 0)
             continue;
         int result = add_with_power(selector, channel->name);
         if (result < 0)
             return result;
+        channel_set_find(selector->selected, channel->name)->flags &= ~CHANNEL_DETAIL;
         matches++;
     }
     return matches;
@@ -85,10 +86,10 @@ static int add_matches(const struct selector *selector, const char *pattern, boo
 
 static int add_pattern(const struct selector *selector, const char *pattern)
 {
-    int matches = add_matches(selector, pattern, true);
-    /* Where none works, those that do not work say why. */
-    if (matches == 0)
-        matches = add_matches(selector, pattern, false);
+    /* Details count where nothing else matches. Where none works, those that do not work say why. */
+    int matches = 0;
+    for (int pass = 0; matches == 0 && pass < 4; pass++)
+        matches = add_matches(selector, pattern, pass % 2 == 0, pass >= 2);
     if (matches == 0)
         return fail(ENOENT, "no channel matches '%s': `ergmeter list` shows them all", pattern);
     return matches < 0 ? matches : 0;
@@ -111,7 +112,7 @@ static int add_word(const struct selector *selector, const char *word)
         return result;
     channel_set_find(selector->selected, word)->flags &= ~CHANNEL_DETAIL;
     /* The total comes with every domain, including those that stand apart from it. */
-    result = strcmp(word, "energy") == 0 ? add_matches(selector, "energy.*", true) : 0;
+    result = strcmp(word, "energy") == 0 ? add_matches(selector, "energy.*", true, false) : 0;
     return result < 0 ? result : 0;
 }
 

@@ -16,6 +16,8 @@
     X(cpuidle) \
     \
     /* GPUs through their makers' libraries */ \
+    X(nvml) \
+    X(nvml_gpm) \
     \
     /* hwmon and its like */ \
     \
