@@ -27,8 +27,9 @@ static _Noreturn void become_command(struct subject *subject, int gate, const si
                                      bool ignored_children)
 {
     struct launch *launch = subject->launch;
-    char go;
-    if (read(gate, &go, 1) != 1)
+    /* A read would count as the command's I/O. */
+    struct pollfd go = {gate, POLLIN, 0};
+    if (poll(&go, 1, -1) != 1 || !(go.revents & POLLIN))
         _exit(EXIT_WRAPPER_FAILED);
     for (char *variable = launch->environment; *variable; variable += strlen(variable) + 1)
         putenv(variable);

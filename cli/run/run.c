@@ -184,6 +184,8 @@ static int measure(struct run *run, const struct arguments *arguments)
     follow(run);
 
     pid_t child = run->subject.child;
+    /* What only /proc knows, such as the command's I/O, goes when it is reaped. */
+    task_meter_sample(&run->meter.task);
     if (!subject_reap(&run->subject))
         run->outputs.text.stream = NULL;
     if (run->subject.signal)

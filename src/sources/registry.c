@@ -14,6 +14,8 @@
     X(perf_cstate) \
     X(perf_frequency) \
     X(cpuidle) \
+    X(task_io) \
+    X(diskstats) \
     \
     /* GPUs through their makers' libraries */ \
     X(nvml) \
@@ -24,7 +26,8 @@
     /* last resorts */ \
     X(msr_cstate) \
     X(msr_frequency) \
-    X(cpufreq)
+    X(cpufreq) \
+    X(msr_rapl)
 // clang-format on
 
 #define DECLARE(name) extern const struct source source_##name;

@@ -12,7 +12,7 @@
 
 #define FILE_OF_CPU "cpu%d/cpufreq/scaling_cur_freq"
 
-static const double FILE_COST = 3e-6;
+static const double FILE_COST = 4e-6;
 
 struct core {
     struct kept_file *files; /* one for each of its CPUs */

@@ -9,16 +9,28 @@
 #include "sources/cpu/stat.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 enum { MOST_STATES = 16 }; /* the kernel allows 10 */
 
-static const double FILE_COST = 3e-6;
+/*
+ * Reading every file each second would take 3% of a core on 512 CPUs. Past MOST_FILES the CPUs take turns,
+ * and between its turns a CPU's idle time is split among the states as it was last time.
+ */
+enum { MOST_FILES = 640, FILES_A_SECOND = 160 };
+
+static const double FILE_COST = 4e-6;
 
 /* A channel's detail. */
 struct core_state {
     const struct part *core;
     size_t state, states;
+};
+
+struct moment {
+    uint64_t ns; /* 0 for never */
+    struct cpu_times times;
 };
 
 struct cpu {
@@ -27,11 +39,11 @@ struct cpu {
     size_t states;
     struct cpu_state {
         struct kept_file file;
-        uint64_t time_us;  /* as last read */
-        uint64_t total_ns; /* corrected, since the first read */
+        uint64_t time_us;        /* as last read */
+        uint64_t total_ns;       /* corrected, since the first read */
+        double of_idle, of_time; /* its shares between the last two reads of the files */
     } * state;
-    uint64_t read_at; /* 0 before the first read */
-    struct cpu_times times;
+    struct moment sampled, files_read;
     struct sleeps sleeps;
 };
 
@@ -40,6 +52,9 @@ struct reader {
     struct cpu_stat stat;
     struct cpu *cpus;
     size_t cpu_count;
+    bool takes_turns;
+    size_t next_turn;
+    uint64_t sampled_ns;
     struct output {
         const struct cpu *cpus;
         size_t cpu_count, state;
@@ -118,10 +133,26 @@ static const struct cpu *enrol_core(struct reader *reader, const struct core_sta
     return &reader->cpus[reader->cpu_count - core->count];
 }
 
+static void plan_turns(struct reader *reader, struct channel *const *channels, struct pool *pool)
+{
+    size_t files = 0;
+    for (size_t i = 0; i < reader->cpu_count; i++)
+        files += reader->cpus[i].states;
+    reader->takes_turns = files > MOST_FILES;
+    if (!reader->takes_turns)
+        return;
+    reader->folder.ceiling = 0;
+    const char *reason = pool_printf(pool, "on so many CPUs, the split among states is up to %zu s old",
+                                     files / FILES_A_SECOND);
+    for (size_t i = 0; i < reader->count; i++) {
+        channels[i]->status = ERG_ESTIMATED;
+        channels[i]->reason = reason;
+    }
+}
+
 static void *open_states(struct channel *const *channels, size_t count, const struct target *target,
                          struct pool *pool)
 {
-    (void)target;
     struct cpu_list wanted = {0};
     for (size_t i = 0; i < count; i++) {
         const struct part *core = ((const struct core_state *)channels[i]->detail)->core;
@@ -142,6 +173,8 @@ static void *open_states(struct channel *const *channels, size_t count, const st
     bool blind = cpu_stat_open(&reader->stat) < 0;
     for (size_t i = 0; blind && i < count; i++)
         channels[i]->reason = "without /proc/stat, a sleep counts only once it has ended";
+    if (target->series)
+        plan_turns(reader, channels, pool);
     return reader;
 }
 
@@ -160,49 +193,96 @@ static int read_growth(const struct reader *reader, struct cpu *cpu, int64_t *gr
     return 0;
 }
 
-/* Until a state is seen to grow, the one with the most time since boot stands for long sleeps. */
-static void guess_deepest(struct cpu *cpu)
+/* Negative if /proc/stat does not tell. */
+static int64_t idle_between(struct moment then, struct moment now)
 {
-    for (size_t i = 0; i < cpu->states; i++)
-        if (cpu->state[i].time_us >= cpu->state[cpu->sleeps.deepest].time_us)
-            cpu->sleeps.deepest = i;
+    int64_t idle = (int64_t)growth_from(then.times.idle, now.times.idle);
+    bool moves = idle || now.times.busy > then.times.busy || now.ns - then.ns < SLEEP_RESOLUTION_NS;
+    return then.times.listed && moves ? idle : -1;
 }
 
-static int read_cpu(const struct reader *reader, struct cpu *cpu, uint64_t now)
+static void note_shares(struct cpu *cpu, const int64_t *growth, int64_t elapsed)
 {
-    struct cpu_times times = cpu_stat_of(&reader->stat, cpu->number);
-    if (cpu->times.listed && !times.listed)
-        return -ENODEV;
-    int64_t elapsed = (int64_t)(now - cpu->read_at);
-    int64_t idle = (int64_t)growth_from(cpu->times.idle, times.idle);
-    bool was_busy = times.busy > cpu->times.busy;
-    bool idle_known = cpu->times.listed && (idle || was_busy || elapsed < SLEEP_RESOLUTION_NS);
+    double total = 0;
+    for (size_t i = 0; i < cpu->states; i++)
+        total += (double)growth[i];
+    for (size_t i = 0; i < cpu->states; i++) {
+        cpu->state[i].of_idle = total > 0 ? (double)growth[i] / total : i == cpu->sleeps.deepest;
+        cpu->state[i].of_time = elapsed > 0 ? (double)growth[i] / (double)elapsed : 0;
+    }
+}
 
-    /* A CPU that was never idle has nothing new in its files. */
-    int64_t growth[MOST_STATES] = {0};
-    int result = idle_known && was_busy && !idle ? 0 : read_growth(reader, cpu, growth);
+static int read_files(const struct reader *reader, struct cpu *cpu, struct moment now, int64_t *growth)
+{
+    int result = read_growth(reader, cpu, growth);
     if (result < 0)
         return result;
-    if (cpu->read_at) {
-        sleeps_settle(&cpu->sleeps, growth, cpu->states, elapsed, idle_known ? idle : -1);
-        for (size_t i = 0; i < cpu->states; i++)
-            cpu->state[i].total_ns += (uint64_t)growth[i];
-    } else {
-        guess_deepest(cpu);
-    }
-    cpu->read_at = now;
-    cpu->times = times;
+    int64_t elapsed = cpu->files_read.ns ? (int64_t)(now.ns - cpu->files_read.ns) : 0;
+    if (elapsed)
+        sleeps_settle(&cpu->sleeps, growth, cpu->states, elapsed, idle_between(cpu->files_read, now));
+    else
+        sleeps_start(&cpu->sleeps, growth, cpu->states);
+    note_shares(cpu, growth, elapsed);
+    cpu->files_read = now;
     return 0;
+}
+
+static void estimate_growth(const struct cpu *cpu, struct moment now, int64_t *growth)
+{
+    double elapsed = (double)(now.ns - cpu->sampled.ns);
+    double idle = (double)idle_between(cpu->sampled, now);
+    for (size_t i = 0; i < cpu->states; i++)
+        growth[i] = (int64_t)(idle < 0 ? elapsed * cpu->state[i].of_time
+                                       : fmin(idle, elapsed) * cpu->state[i].of_idle);
+}
+
+/* `allowance` is the files that may still be read. */
+static int read_cpu(const struct reader *reader, struct cpu *cpu, uint64_t ns, double *allowance)
+{
+    struct moment now = {ns, cpu_stat_of(&reader->stat, cpu->number)};
+    if (cpu->sampled.times.listed && !now.times.listed)
+        return -ENODEV;
+    int64_t growth[MOST_STATES] = {0};
+    bool up_to_date = cpu->files_read.ns == cpu->sampled.ns;
+    bool never_idle = idle_between(cpu->files_read, now) == 0 && now.times.busy > cpu->sampled.times.busy;
+    if (never_idle) {
+        cpu->files_read = now;
+    } else if (*allowance > 0 || !cpu->files_read.ns) {
+        *allowance -= (double)cpu->states;
+        int result = read_files(reader, cpu, now, growth);
+        if (result < 0)
+            return result;
+    } else {
+        up_to_date = false;
+    }
+    if (!up_to_date)
+        estimate_growth(cpu, now, growth);
+    for (size_t i = 0; cpu->sampled.ns && i < cpu->states; i++)
+        cpu->state[i].total_ns += (uint64_t)growth[i];
+    cpu->sampled = now;
+    return 0;
+}
+
+static void read_cpus(struct reader *reader)
+{
+    cpu_stat_read(&reader->stat);
+    uint64_t now = clock_ns();
+    double allowance =
+        reader->takes_turns ? (double)(now - reader->sampled_ns) * 1e-9 * FILES_A_SECOND : INFINITY;
+    reader->sampled_ns = now;
+    for (size_t i = 0, first = reader->next_turn; i < reader->cpu_count; i++) {
+        size_t index = (first + i) % reader->cpu_count;
+        if (allowance > 0)
+            reader->next_turn = index + 1;
+        reader->cpus[index].error = -read_cpu(reader, &reader->cpus[index], now, &allowance);
+    }
 }
 
 static bool read_states(void *opened, uint64_t ticks, struct reading *readings)
 {
     (void)ticks;
     struct reader *reader = opened;
-    cpu_stat_read(&reader->stat);
-    uint64_t now = clock_ns();
-    for (size_t i = 0; i < reader->cpu_count; i++)
-        reader->cpus[i].error = -read_cpu(reader, &reader->cpus[i], now);
+    read_cpus(reader);
     bool all = true;
     for (size_t i = 0; i < reader->count; i++) {
         const struct output *output = &reader->outputs[i];

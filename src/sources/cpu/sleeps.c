@@ -23,6 +23,14 @@ static void trim(int64_t *growth, size_t states, int64_t excess)
     }
 }
 
+void sleeps_start(struct sleeps *sleeps, const int64_t *since_boot, size_t states)
+{
+    *sleeps = (struct sleeps){0};
+    for (size_t i = 0; i < states; i++)
+        if (since_boot[i] >= since_boot[sleeps->deepest])
+            sleeps->deepest = i;
+}
+
 void sleeps_settle(struct sleeps *sleeps, int64_t *growth, size_t states, int64_t elapsed, int64_t idle)
 {
     int64_t total = 0;

@@ -18,5 +18,7 @@ struct sleeps {
     bool seen;        /* `deepest` has been seen to grow, and is not just a first guess */
 };
 
+/* Until a state is seen to grow, the one with the most time since boot stands for long sleeps. */
+void sleeps_start(struct sleeps *sleeps, const int64_t *since_boot, size_t states);
 /* Corrects the `growth` of each state over an interval. `idle` is negative if it is not known. */
 void sleeps_settle(struct sleeps *sleeps, int64_t *growth, size_t states, int64_t elapsed, int64_t idle);
