@@ -133,14 +133,15 @@ static size_t lay_out(struct board_header *header, const struct board *board, en
     return header->blocks_at + header->block_count * BLOCK_SIZE;
 }
 
-int board_create(struct board *board, struct channel_set *channels, enum board_kind kind)
+int board_create(struct board *board, struct channel_set *channels, enum board_kind kind, bool series)
 {
     static const struct target no_target = {.kind = TARGET_CPUS};
+    static const struct target series_target = {.kind = TARGET_CPUS, .series = true};
     *board = (struct board){.channels = *channels};
     *channels = (struct channel_set){0};
     if (!readers_plan(&board->sensors, &board->channels, channel_is_shared, &board->channels.pool))
         return fail_no_memory();
-    readers_open(&board->sensors, &no_target, &board->channels.pool);
+    readers_open(&board->sensors, series ? &series_target : &no_target, &board->channels.pool);
 
     struct board_header header;
     if (kind != BOARD_SHARED || segment_create_shared(&board->segment, lay_out(&header, board, kind)) < 0) {

@@ -105,7 +105,7 @@ enum board_kind { BOARD_SENSORS_ONLY, BOARD_PRIVATE, BOARD_SHARED };
  * one where the system allows no shared memory. These return 0, or an error from fail(); close the board
  * either way.
  */
-int board_create(struct board *board, struct channel_set *channels, enum board_kind kind);
+int board_create(struct board *board, struct channel_set *channels, enum board_kind kind, bool series);
 /* Opens no sensors. `address` is from board_address. */
 int board_join(struct board *board, const char *address);
 void board_close(struct board *board);

@@ -26,7 +26,7 @@ int meter_open(struct meter *meter, const struct target *target, enum board_kind
     /* The task's channels open first, so that the board tells other processes which of them work. */
     int result = task_meter_open(&meter->task, &meter->selected, target, &meter->catalog.set.pool);
     if (result == 0)
-        result = board_create(&meter->board, &meter->selected, kind);
+        result = board_create(&meter->board, &meter->selected, kind, target->series);
     return result < 0 ? result : prepare(meter);
 }
 

@@ -11,7 +11,7 @@
 
 struct catalog;
 
-/* What thread and process channels count. Shared channels ignore it. */
+/* What thread and process channels count. Shared channels look only at `series`. */
 enum target_kind {
     TARGET_CALLER,  /* the calling thread, without children; only it will read, so user-space reads are valid
                      */

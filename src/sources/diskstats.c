@@ -38,9 +38,9 @@ static const struct rate {
 } rates[] = {
     {"read-rate", "B/s", "bytes read from the disk", SECTOR_BYTES, 1U << READ_SECTORS},
     {"write-rate", "B/s", "bytes written to the disk", SECTOR_BYTES, 1U << WRITE_SECTORS},
-    {"iops", "/s", "reads and writes completed", 1, 1U << READS | 1U << WRITES},
+    {"iops", "op/s", "reads and writes completed", 1, 1U << READS | 1U << WRITES},
     {"busy", "fraction", "time with a request under way", 1e-9, 1U << BUSY_MS},
-    {"queue", "", "reads and writes under way, on average", 1e-3, 1U << READ_MS | 1U << WRITE_MS},
+    {"queue", "ratio", "reads and writes under way, on average", 1e-3, 1U << READ_MS | 1U << WRITE_MS},
 };
 enum { READ_RATE, WRITE_RATE, IOPS, BUSY, QUEUE };
 
