@@ -66,6 +66,15 @@ int parse_duration(const char *string, double *seconds)
     return fail(EINVAL, "'%s' is not a time: write a decimal point, and us, ms, s, min or h", string);
 }
 
+int parse_interval(const struct arguments *arguments, double *seconds)
+{
+    const char *interval = option_value(arguments, "interval");
+    int result = interval ? parse_duration(interval, seconds) : 0;
+    if (result == 0 && interval && *seconds < 1e-3)
+        return fail(EINVAL, "the interval %s is too short: the least is 1ms", interval);
+    return result;
+}
+
 static int print_help(const struct command *command)
 {
     struct text out = {0};

@@ -59,5 +59,8 @@ int command_main(const struct command *command, int argc, char **argv);
 /* Such as 500ms, 2s or 1.5min. Returns 0, or an error from fail(). */
 int parse_duration(const char *string, double *seconds);
 
+/* The option --interval, if it was given. */
+int parse_interval(const struct arguments *arguments, double *seconds);
+
 /* Prints "ergmeter: ..." on standard error, and returns `status`. */
 int complain(int status, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -205,3 +205,10 @@ void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &limit);
     }
 }
+
+int subject_exit_status(const struct subject *subject, int result)
+{
+    if (result < 0)
+        complain(0, "%s", erg_error());
+    return subject->exit_status > 0 ? subject->exit_status : result < 0 ? EXIT_WRAPPER_FAILED : 0;
+}

@@ -46,3 +46,7 @@ void raise_descriptor_limit(void);
 
 /* A command that was never released exits without running. */
 void subject_close(struct subject *subject);
+
+/* Complains if `result` is an error. The command's own failure says more than a result that was not written.
+ */
+int subject_exit_status(const struct subject *subject, int result);

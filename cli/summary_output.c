@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "report/record/export.h"
+#include "report/table.h"
 #include "report/text.h"
 
 #include <string.h>
@@ -39,9 +40,7 @@ static bool is_series_column(const struct erg_values *values, const struct value
 
 static void add_cell(struct text *row, const char *cell, size_t width)
 {
-    size_t characters = 0;
-    for (const char *at = cell; *at; at++)
-        characters += (*at & 0xC0) != 0x80;
+    size_t characters = display_width(cell);
     text_printf(row, " %*s", (int)(width > characters ? width - characters : 0), "");
     text_printable(row, cell);
 }

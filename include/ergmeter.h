@@ -135,6 +135,15 @@ static inline void erg_scope_end_(const char *const *name)
 #define ERG_SCOPE(name) ((void)sizeof(name))
 #endif
 
+/* ---- Waiting for a GPU ---- */
+
+/*
+ * Has `wait` called just before every region edge and every meter's start, sample and stop, on that thread,
+ * so that work queued on a GPU counts where it was queued. It must not use regions or meters. NULL removes
+ * it.
+ */
+ERG_API int erg_set_wait_hook(void (*wait)(void *argument), void *argument);
+
 /* ---- Region totals ---- */
 
 struct erg_total {

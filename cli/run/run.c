@@ -1,7 +1,7 @@
 /* ergmeter run: measures a command and its regions. */
 #include "base/error.h"
 #include "core/selection.h"
-#include "core/topology.h"
+#include "os/host.h"
 #include "os/process.h"
 #include "os/switch_watch.h"
 #include "regions/sweep.h"
@@ -12,8 +12,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static const double SHORTEST_INTERVAL = 1e-3;
 
 struct plan {
     struct text channels;
@@ -49,11 +47,8 @@ static int plan_process(struct plan *plan, const char *given)
 
 static int plan_cpus(struct plan *plan, const char *given)
 {
-    struct cpu_list online;
+    struct cpu_list online = host_online_cpus();
     plan->on_cpus = true;
-    if (sys_read_cpus(&online, CPU_FOLDER "/online") < 0)
-        for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
-            cpu_list_add(&online, cpu);
     plan->cpus = online;
     text_add(&plan->subject, given ? "CPUs " : "the whole machine");
     if (!given)
@@ -77,12 +72,14 @@ static int make_plan(struct plan *plan, const struct arguments *arguments)
     if (!plan->channels.length)
         text_add(&plan->channels, "default");
 
-    const char *interval = option_value(arguments, "interval");
-    int result = interval ? parse_duration(interval, &plan->interval) : 0;
+    if (option_value(arguments, "share"))
+        text_add(&plan->channels, ",share.*");
+    if (option_value(arguments, "estimate"))
+        text_add(&plan->channels, ",energy");
+
+    int result = parse_interval(arguments, &plan->interval);
     if (result < 0)
         return result;
-    if (interval && plan->interval < SHORTEST_INTERVAL)
-        return fail(EINVAL, "the interval %s is too short: the least is 1ms", interval);
 
     const char *pid = option_value(arguments, "pid");
     const char *cpus = option_value(arguments, "cpus");
@@ -213,10 +210,7 @@ static int run_main(const struct arguments *arguments)
     }
     text_free(&run.plan.channels);
     text_free(&run.plan.subject);
-    if (result < 0)
-        complain(0, "%s", erg_error());
-    /* The command's own failure says more than a result that could not be written. */
-    return run.subject.exit_status > 0 ? run.subject.exit_status : result < 0 ? EXIT_WRAPPER_FAILED : 0;
+    return subject_exit_status(&run.subject, result);
 }
 
 const struct command command_run = {
@@ -231,6 +225,7 @@ const struct command command_run = {
             {'p', "pid", "PID", "measure a running process during CMD, or until it exits or Ctrl-C"},
             {'a', "all-cpus", NULL, "measure the whole machine during CMD, or until Ctrl-C"},
             {'C', "cpus", "LIST", "the same for some CPUs, such as 0-3,8"},
+            {0, "share", NULL, "split the CPUs' energy between CMD and the rest of the machine"},
             SENSOR_OPTIONS,
             SUMMARY_OPTIONS,
             {0}},

@@ -3,6 +3,7 @@
 #include "analysis/values.h"
 #include "api/options.h"
 #include "base/error.h"
+#include "core/wait_hook.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -91,6 +92,7 @@ int erg_meter_start(erg_meter *meter)
         return result;
     forget_values(meter);
     meter->sampled = false;
+    wait_hook_call();
     result = meter_start(&meter->meter);
     meter->running = result == 0;
     return result;
@@ -101,6 +103,7 @@ static int sample(erg_meter *meter, const char *function, bool stop)
     int result = check_caller(meter, function, true);
     if (result < 0)
         return result;
+    wait_hook_call();
     if (stop)
         meter_stop(&meter->meter);
     else

@@ -50,6 +50,15 @@ void text_add(struct text *text, const char *string)
     text_append(text, string, strlen(string));
 }
 
+void text_pad(struct text *text, size_t blanks)
+{
+    if (!reserve(text, blanks))
+        return;
+    memset(text->data + text->length, ' ', blanks);
+    text->length += blanks;
+    text->data[text->length] = '\0';
+}
+
 void text_vprintf(struct text *text, const char *format, va_list arguments)
 {
     locale_t hosts = uselocale(c_locale());

@@ -98,7 +98,7 @@ static bool could_provide(const struct source *source, const char *pattern)
 {
     for (const char *const *prefix = source->prefixes; prefix && *prefix; prefix++)
         if (could_match(pattern, *prefix) ||
-            (starts_with(*prefix, "energy") && could_match(pattern, "power")))
+            (starts_with(*prefix, "energy.") && could_match(pattern, "power")))
             return true;
     return strcmp(pattern, "*") == 0;
 }

@@ -45,14 +45,14 @@ static bool lies_inside_component(const struct channel_set *set, const struct ch
     return false;
 }
 
-/* A meter at the wall covers more than the board's own. */
+/* A meter at the wall covers more than the board's own, and any meter beats an estimate. */
 static const struct channel *widest_whole(const struct channel_set *set)
 {
     const struct channel *widest = NULL;
     for (size_t i = 0; i < set->count; i++) {
         const struct channel *channel = set->items[i];
         if (channel_is_available(channel) && channel->flags & CHANNEL_WHOLE &&
-            (!widest || strcmp(channel->name, "energy.node") == 0))
+            (!widest || widest->status == ERG_ESTIMATED || strcmp(channel->name, "energy.node") == 0))
             widest = channel;
     }
     return widest;
@@ -91,6 +91,7 @@ struct channel energy_total(struct channel_set *set)
         total.parts = whole->name;
     } else {
         const struct channel *missing = best_explanation(set);
+        total.flags |= missing ? missing->flags & CHANNEL_FAULTY : 0;
         channel_disable(&total, missing ? missing->reason : "no energy sensor was found",
                         missing ? missing->fix : NULL);
     }

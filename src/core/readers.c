@@ -69,7 +69,7 @@ void readers_read_group(const struct readers *readers, const struct reader_group
 
 void readers_close_group(struct reader_group *group)
 {
-    if (group->reader)
+    if (group->reader && group->source->close)
         group->source->close(group->reader);
     group->reader = NULL;
 }

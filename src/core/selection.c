@@ -16,23 +16,27 @@ static const char SEPARATORS[] = ",; \t\r\n";
 static const struct {
     const char *name;
     unsigned reach;
+    bool optional; /* not worth a mention where it is missing */
 } defaults[] = {
-    {"cpu-time", CHANNEL_IN_SERIES},
-    {"user-time", 0},
-    {"system-time", 0},
-    {"max-rss", 0},
-    {"page-faults", 0},
-    {"context-switches", 0},
-    {"cycles", CHANNEL_IN_SERIES},
-    {"instructions", CHANNEL_IN_SERIES},
-    {"ipc", CHANNEL_IN_SERIES},
-    {"energy", CHANNEL_IN_SERIES | CHANNEL_IN_REGIONS},
+    {"cpu-time", CHANNEL_IN_SERIES, false},
+    {"user-time", 0, false},
+    {"system-time", 0, false},
+    {"max-rss", 0, false},
+    {"page-faults", 0, false},
+    {"context-switches", 0, false},
+    {"cycles", CHANNEL_IN_SERIES, false},
+    {"instructions", CHANNEL_IN_SERIES, false},
+    {"ipc", CHANNEL_IN_SERIES, false},
+    {"frequency", CHANNEL_IN_SERIES, true},
+    {"temperature", CHANNEL_IN_SERIES, true},
+    {"energy", CHANNEL_IN_SERIES | CHANNEL_IN_REGIONS, false},
 };
 
 struct selector {
     struct channel_set *selected;
     struct catalog *catalog;
     unsigned reach; /* the flags that selected channels get */
+    bool optional;
 };
 
 static int add_channel(const struct selector *selector, const char *name, int depth)
@@ -46,12 +50,14 @@ static int add_channel(const struct selector *selector, const char *name, int de
     struct channel *channel = channel_set_find(selector->selected, name);
     if (!channel && !(channel = channel_set_put(selector->selected, found)))
         return fail_no_memory();
-    channel->flags |= selector->reach & ~(channel->scope == SCOPE_PROCESS ? CHANNEL_IN_REGIONS : 0);
+    struct selector inner = *selector;
+    inner.reach &= ~(channel->scope == SCOPE_PROCESS ? CHANNEL_IN_REGIONS : 0);
+    channel->flags |= inner.reach;
 
     char input[CHANNEL_NAME_MAX];
     const char *cursor = NULL;
     while (result == 0 && channel_is_available(channel) && channel_next_input(channel, &cursor, input))
-        result = add_channel(selector, input, depth + 1);
+        result = add_channel(&inner, input, depth + 1);
     return result;
 }
 
@@ -88,9 +94,9 @@ static int add_pattern(const struct selector *selector, const char *pattern)
 {
     /* Details count where nothing else matches. Where none works, those that do not work say why. */
     int matches = 0;
-    for (int pass = 0; matches == 0 && pass < 4; pass++)
+    for (int pass = 0; matches == 0 && pass < (selector->optional ? 1 : 4); pass++)
         matches = add_matches(selector, pattern, pass % 2 == 0, pass >= 2);
-    if (matches == 0)
+    if (matches == 0 && !selector->optional)
         return fail(ENOENT, "no channel matches '%s': `ergmeter list` shows them all", pattern);
     return matches < 0 ? matches : 0;
 }
@@ -101,9 +107,14 @@ static int add_word(const struct selector *selector, const char *word)
         int result = 0;
         for (size_t i = 0; result == 0 && i < COUNT_OF(defaults); i++)
             result = add_word(&(struct selector){selector->selected, selector->catalog,
-                                                 selector->reach & defaults[i].reach},
+                                                 selector->reach & defaults[i].reach, defaults[i].optional},
                               defaults[i].name);
         return result;
+    }
+    if (selector->optional) {
+        catalog_discover(selector->catalog, word);
+        if (!catalog_has(selector->catalog, word))
+            return 0;
     }
     if (strchr(word, '*'))
         return add_pattern(selector, word);
@@ -162,7 +173,8 @@ static void limit_region_channels(struct channel_set *selected)
 int select_channels(struct channel_set *selected, struct catalog *catalog, const char *names, unsigned flags)
 {
     struct selector selector = {selected, catalog,
-                                CHANNEL_IN_SERIES | (flags & SELECT_REGIONS ? CHANNEL_IN_REGIONS : 0)};
+                                CHANNEL_IN_SERIES | (flags & SELECT_REGIONS ? CHANNEL_IN_REGIONS : 0),
+                                flags & SELECT_OPTIONAL};
     if (!names[strspn(names, SEPARATORS)])
         return fail(EINVAL, "the list of channels is empty: try wall-time,energy");
     int result = add_channel(&selector, "wall-time", 0);

@@ -76,6 +76,7 @@ struct source {
      */
     bool (*read)(void *reader, uint64_t ticks, struct reading *readings);
 
+    /* Optional. A source of only sums and formulas needs none of these three. */
     void (*close)(void *reader);
 };
 

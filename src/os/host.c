@@ -74,3 +74,13 @@ uint64_t host_boot_id(void)
     const char *root = sysroot() ? sysroot() : "";
     return hash_mix(hash_bytes(id, strlen(id)), hash_bytes(root, strlen(root)));
 }
+
+struct cpu_list host_online_cpus(void)
+{
+    struct cpu_list online;
+    /* A sysroot need not have the file. */
+    if (sys_read_cpus(&online, "/sys/devices/system/cpu/online") < 0)
+        for (long cpu = sysconf(_SC_NPROCESSORS_ONLN); cpu-- > 0;)
+            cpu_list_add(&online, (int)cpu);
+    return online;
+}

@@ -1,6 +1,8 @@
 /* What surrounds this process, for explaining why something cannot be measured. */
 #pragma once
 
+#include "base/cpu_list.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,3 +16,4 @@ bool host_filters_syscalls(void);
 bool host_cpu_is_amd(void);
 /* The same for all processes on one running kernel, containers included, and for no others. */
 uint64_t host_boot_id(void);
+struct cpu_list host_online_cpus(void);

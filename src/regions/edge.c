@@ -2,6 +2,7 @@
 #include "regions/edge.h"
 
 #include "core/stopwatch.h"
+#include "core/wait_hook.h"
 #include "os/process.h"
 #include "regions/lifecycle.h"
 #include "regions/session.h"
@@ -39,6 +40,10 @@ static ALWAYS_INLINE void start_call(struct region_thread *thread, struct node *
 static __attribute__((noinline)) void open_after_upkeep(struct region_thread *thread, struct node *node,
                                                         uint64_t now)
 {
+    if (wait_hook_is_set()) {
+        wait_hook_call();
+        now = clock_ticks();
+    }
     bool due = now >= thread->edge_due;
     if (due || has_news(thread)) {
         if (due)
@@ -57,7 +62,7 @@ static __attribute__((noinline)) void open_after_upkeep(struct region_thread *th
 static ALWAYS_INLINE void open_node(struct region_thread *thread, struct node *node)
 {
     uint64_t now = clock_ticks();
-    if (UNLIKELY(now >= thread->edge_due || has_news(thread) || !node->listed)) {
+    if (UNLIKELY(now >= thread->edge_due || has_news(thread) || !node->listed || wait_hook_is_set())) {
         open_after_upkeep(thread, node, now);
         return;
     }
@@ -288,6 +293,8 @@ static ALWAYS_INLINE bool is_expected(const struct region_thread *thread, const 
 static __attribute__((noinline)) void end_region(struct region_thread *thread, const void *token,
                                                  const char *name)
 {
+    if (UNLIKELY(wait_hook_is_set()))
+        wait_hook_call();
     uint64_t now = read_at_end(thread);
     struct node *node = thread->top;
     if (LIKELY(node->token == token || (name && node->parent && strcmp(node->name, name) == 0)))

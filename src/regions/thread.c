@@ -129,7 +129,8 @@ struct region_thread *thread_create(struct session *session)
 void thread_exit(struct region_thread *thread)
 {
     for (const struct edge_reader *reader = thread->readers; reader < thread->readers_end; reader++)
-        reader->source->close(reader->reader);
+        if (reader->source->close)
+            reader->source->close(reader->reader);
     if (thread->builder.tree->seat >= 0)
         seat_leave(board_seat(thread->layout.board, (size_t)thread->builder.tree->seat));
     builder_finish(&thread->builder);

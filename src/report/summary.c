@@ -29,6 +29,11 @@ static const struct channel work_channels[] = {
 /* One run's might be a meter at the wall, and another's the CPUs alone. */
 static const char UNLIKE_PARTS[] = "it has different parts in different runs";
 
+static bool differ(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) != 0;
+}
+
 static void add_channels(struct summary *summary, const struct channel_set *channels)
 {
     for (size_t i = 0; i < channels->count; i++) {
@@ -41,8 +46,8 @@ static void add_channels(struct summary *summary, const struct channel_set *chan
             continue;
         }
         known->flags |= other->flags & CHANNEL_IN_REGIONS;
-        if (channel_is_available(other) && known->parts && other->parts &&
-            strcmp(known->parts, other->parts) != 0) {
+        if (channel_is_available(other) &&
+            (differ(known->parts, other->parts) || differ(known->formula, other->formula))) {
             channel_disable(known, UNLIKE_PARTS, "report the runs one at a time");
             known->flags |= CHANNEL_FAULTY;
         }

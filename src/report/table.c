@@ -11,8 +11,7 @@ struct table_cell {
     bool right, ends_row;
 };
 
-/* East Asian scripts and emoji take two columns. wcwidth would need the host's locale. */
-static size_t display_width(const char *string)
+size_t display_width(const char *string)
 {
     size_t width = 0;
     for (const unsigned char *at = (const unsigned char *)string; *at; at++) {

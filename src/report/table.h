@@ -21,6 +21,9 @@ void table_end_row(struct table *table);
  */
 void table_finish(struct table *table, const char *indent, struct text *out);
 
+/* East Asian scripts and emoji take two columns. wcwidth would need the host's locale. */
+size_t display_width(const char *string);
+
 /* A value for people: "1.523 s", "14.2 MiB", "1,234,567". The result lives in `pool`. */
 const char *format_quantity(struct pool *pool, double value, const char *unit);
 

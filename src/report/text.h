@@ -17,6 +17,7 @@ void render_regions_text(const struct summary *summary, struct text_style style,
 void render_sysroot_text(const struct summary *summary, struct text *out);
 void render_warnings_text(const struct summary *summary, struct text *out);
 
+char status_mark(enum erg_status status);
 /* A quantity and one character that tells its status. */
 const char *format_marked(struct pool *pool, const struct value *value);
 /* Explains the marks of the statuses that have their bit in `statuses`. */

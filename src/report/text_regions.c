@@ -14,6 +14,11 @@ static const char MARKS[] = {[ERG_MEASURED] = ' ',
                              [ERG_ESTIMATED] = '?',
                              [ERG_UNAVAILABLE] = ' '};
 
+char status_mark(enum erg_status status)
+{
+    return MARKS[status];
+}
+
 const char *format_marked(struct pool *pool, const struct value *value)
 {
     if (!value)

@@ -27,7 +27,10 @@
     X(msr_cstate) \
     X(msr_frequency) \
     X(cpufreq) \
-    X(msr_rapl)
+    X(msr_rapl) \
+    /* made of other channels */ \
+    X(share) \
+    X(estimate)
 // clang-format on
 
 #define DECLARE(name) extern const struct source source_##name;

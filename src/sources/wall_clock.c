@@ -31,16 +31,11 @@ static bool read_clock(void *reader, uint64_t ticks, struct reading *readings)
     return true;
 }
 
-static void close_clock(void *reader)
-{
-    (void)reader;
-}
-
 const struct source source_wall_clock = {
     .name = "clock",
     .prefixes = (const char *const[]){"wall-time", NULL},
     .discover = discover,
     .open = open_clock,
     .read = read_clock,
-    .close = close_clock,
+
 };

@@ -181,6 +181,37 @@ static void totals(void)
     erg_end("a/b");
 }
 
+/* Stands for a GPU with this many milliseconds of work queued. */
+static void wait_for_queue(void *queued)
+{
+    usleep(1000 * *(unsigned *)queued);
+    *(unsigned *)queued = 0;
+}
+
+static void waiting_for_a_gpu(void)
+{
+    unsigned queued = 400;
+    CHECK(erg_set_wait_hook(wait_for_queue, &queued) == 0);
+    erg_begin("launch");
+    queued = 30;
+    erg_end("launch");
+    erg_meter *meter = started("wall-time", 0, 0);
+    queued = 30;
+    CHECK(erg_meter_stop(meter) == 0 && value(meter, "wall-time") >= 0.03);
+    erg_meter_close(meter);
+    CHECK(erg_set_wait_hook(NULL, NULL) == 0);
+    queued = 1;
+    erg_begin("unwaited");
+    erg_end("unwaited");
+    CHECK(queued == 1);
+
+    erg_totals *read;
+    CHECK(erg_totals_read(&read, ERG_TOTALS_MERGED) == 0);
+    double launch = erg_totals_find(read, "launch")->max_time;
+    CHECK(launch >= 0.03 && launch < 0.4);
+    erg_totals_free(read);
+}
+
 int main(void)
 {
     CHECK(strcmp(erg_version(), ERG_VERSION) == 0);
@@ -189,5 +220,6 @@ int main(void)
     with_children();
     bad_arguments();
     totals();
+    waiting_for_a_gpu();
     return 0;
 }

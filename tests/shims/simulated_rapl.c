@@ -4,7 +4,8 @@
  *     model MICROJOULES AT_NS WATTS WATTS_BEFORE RANGE STEP_NS
  *
  * reads as the count at this moment: it had that count at that monotonic time, and has had that power since.
- * It moves only every STEP_NS, and wraps at RANGE. A file that starts with "fail" gives EIO.
+ * It moves only every STEP_NS, and wraps at RANGE. A file that starts with "fail" gives EIO. One that holds
+ * "loads IDLE_WATTS WATTS_FOR_A_CPU" follows the reading process's own CPU time.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -16,14 +17,19 @@
 
 enum { COUNT, AT_NS, WATTS, WATTS_BEFORE, RANGE, STEP_NS, FIELDS };
 
+static long long now_ns(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
 static long long count_now(char *model)
 {
     long long field[FIELDS];
     for (int i = 0; i < FIELDS; i++)
         field[i] = strtoll(model, &model, 10);
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    long long now = time.tv_sec * 1000000000LL + time.tv_nsec;
+    long long now = now_ns(CLOCK_MONOTONIC);
     long long since = now - now % field[STEP_NS] - field[AT_NS];
     long long count = field[COUNT] + since * field[since < 0 ? WATTS_BEFORE : WATTS] / 1000;
     return (count + field[RANGE]) % field[RANGE];
@@ -41,6 +47,12 @@ ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
     if (offset == 0 && length >= 4 && memcmp(buffer, "fail", 4) == 0) {
         errno = EIO;
         return -1;
+    }
+    if (offset == 0 && length > 5 && memcmp(buffer, "loads", 5) == 0) {
+        char *watts = (char *)buffer + 5;
+        long long idle = strtoll(watts, &watts, 10) * now_ns(CLOCK_MONOTONIC);
+        long long busy = strtoll(watts, NULL, 10) * now_ns(CLOCK_PROCESS_CPUTIME_ID);
+        return snprintf(buffer, size, "%lld\n", (idle + busy) / 1000);
     }
     if (offset != 0 || length < 5 || memcmp(buffer, "model", 5) != 0)
         return length;
