@@ -67,7 +67,8 @@ static int fork_command(struct subject *subject, const sigset_t *mask)
 
 int subject_prepare(struct subject *subject, char *const *command, pid_t watched)
 {
-    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT,   SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                                    SIGABRT, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
     *subject = (struct subject){.command = command && *command ? command : NULL,
                                 .gate = -1,
                                 .watched = watched,
@@ -83,6 +84,8 @@ int subject_prepare(struct subject *subject, char *const *command, pid_t watched
         if (subject->command || (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN))
             sigaddset(&caught, passed_on[i]);
     }
+    for (int number = SIGRTMIN; subject->command && number <= SIGRTMAX; number++)
+        sigaddset(&caught, number);
     sigprocmask(SIG_BLOCK, &caught, &before);
     subject->signals = caught;
     int result = subject->command ? fork_command(subject, &before) : 0;

@@ -7,7 +7,6 @@
 #include "regions/sweep.h"
 #include "report/record/reader.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -43,12 +42,15 @@ int recorder_invite(const struct recorder *recorder, struct subject *subject)
             text_printf(&names, "%s%s", names.length ? "," : "", channels->items[i]->name);
     char address[BOARD_ADDRESS_MAX];
     board_address(&recorder->meter->board, address);
-    int result = subject_set_variable(subject, "ERGMETER_RUN", address);
+    struct text invitation = {0};
+    text_printf(&invitation, "%s@%d", address, getpid());
+    int result = subject_set_variable(subject, "ERGMETER_RUN", text_string(&invitation));
     if (result == 0)
         result = subject_set_variable(subject, "ERGMETER_OUTPUT", recorder->folder);
     if (result == 0)
         result = subject_set_variable(subject, "ERGMETER_EVENTS", text_string(&names));
     text_free(&names);
+    text_free(&invitation);
     return result;
 }
 
@@ -73,9 +75,7 @@ int recorder_begin(struct recorder *recorder)
         result = record_write_totals(recorder->folder, &nothing_yet, 0);
     /* A full disk may have room later, and is no reason not to run; a folder that is closed to us is a
      * mistake. */
-    if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
-        return 0;
-    return result;
+    return is_lack_of_room(result) ? 0 : result;
 }
 
 /* Samples are formatted in batches: one at a time, on cold caches, that would double the cost of each. */
@@ -136,8 +136,6 @@ static void take_regions(void *context, const struct snapshot *snapshot)
     if (!is_last)
         return;
     summary_add_regions(recorder->summary, snapshot);
-    if (!snapshot->ended)
-        summary_warn(recorder->summary, "a process was still running at the end; its regions stop there", 1);
     if (recorder->keeps_record) {
         struct pool pool = {0};
         record_mark_read(recorder->summary,
@@ -187,11 +185,20 @@ int recorder_finish(struct recorder *recorder, const struct subject *subject)
     run->ended = true;
     run->exit_status = subject->exit_status;
     run->signal = subject->signal;
-    run->warnings = (struct names){&recorder->write_failure, recorder->write_failure != NULL};
+    const char *warnings[2];
+    run->warnings = (struct names){warnings, 0};
+    if (segment_has_company(&recorder->meter->board.segment))
+        warnings[run->warnings.count++] =
+            "a process that can have regions was still running at the end; later ones are missing";
+    size_t failure_at = run->warnings.count;
+    warnings[failure_at] = recorder->write_failure;
+    run->warnings.count += recorder->write_failure != NULL;
     if (recorder->keeps_record)
         note_failure(recorder, record_write_totals(recorder->folder, run, 0));
-    run->warnings.count = recorder->write_failure != NULL;
+    warnings[failure_at] = recorder->write_failure;
+    run->warnings.count = failure_at + (recorder->write_failure != NULL);
     summary_add_run(summary, run);
+    run->warnings = (struct names){0};
     return summary_finish(summary);
 }
 

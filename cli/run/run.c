@@ -104,7 +104,7 @@ static struct target target_of(const struct run *run)
     } else if (plan->pid) {
         target.kind = TARGET_PROCESS;
         target.id = plan->pid;
-        target.children = true;
+        target.children = target.earlier_children = true;
     } else {
         target.kind = TARGET_COMMAND;
         target.id = run->subject.child;

@@ -51,7 +51,9 @@ static void evaluate_tally(struct value *value, struct pool *pool)
     const struct tally *tally = &value->tally;
     const struct channel *channel = value->channel;
     struct erg_value *public = &value->public;
-    if (tally->known <= 0 && (tally->span > 0 || tally->gap || channel_is_mean(channel))) {
+    /* Next to nothing is no basis for an estimate. */
+    bool unknown = tally->known <= (tally->gap ? NEGLIGIBLE_SHARE * tally->span : 0);
+    if (unknown && (tally->span > 0 || tally->gap || channel_is_mean(channel))) {
         demote(public, ERG_UNAVAILABLE,
                gap_reasons[channel->flags & CHANNEL_MULTIPLEXED || tally->gap ? tally->gap : GAP_READ_FAILED],
                NULL);
@@ -69,8 +71,8 @@ static void evaluate_tally(struct value *value, struct pool *pool)
     else if (partial && channel->kind != CHANNEL_PEAK) public->value *= tally->span / tally->known;
 
     double share = partial ? 100 * tally->known / tally->span : 100;
-    if (!partial && tally->gap == GAP_OVERLAP)
-        demote(public, ERG_ESTIMATED, gap_reasons[GAP_OVERLAP], NULL);
+    if (!partial && (tally->gap == GAP_OVERLAP || tally->gap == GAP_CUT_OFF))
+        demote(public, ERG_ESTIMATED, gap_reasons[tally->gap], NULL);
     else if (partial && tally->gap)
         demote(public, ERG_ESTIMATED,
                pool_printf(pool, "%.3g s of %.3g s are unknown, and taken to be like the rest: %s",
@@ -84,7 +86,8 @@ static void evaluate_tally(struct value *value, struct pool *pool)
     if (tally->coarse > NEGLIGIBLE_SHARE * tally->span)
         demote(public, ERG_ATTRIBUTED, "too short for the sensor, so a share by time", NULL);
     else if (tally->shared > NEGLIGIBLE_SHARE * tally->span && !channel_is_mean(channel))
-        demote(public, ERG_ATTRIBUTED, "shared by time with regions on other threads", NULL);
+        demote(public, ERG_ATTRIBUTED,
+               "a share by time, beside regions on other threads or across a failed read", NULL);
 }
 
 static const struct value *evaluate_named(struct evaluation *evaluation, const char *name);

@@ -97,7 +97,9 @@ int erg_totals_read(erg_totals **totals, unsigned flags)
     *totals = NULL;
     if (flags & ~(unsigned)ERG_TOTALS_BY_THREAD)
         return fail(EINVAL, "erg_totals_read: unknown flags 0x%x", flags);
+    struct host_state host = host_state_save();
     struct session *session = lifecycle_session();
+    host_state_restore(host);
     if (!session)
         return fail(ENODATA,
                     "regions are dormant: call erg_enable first, or use `ergmeter run` or ERGMETER_OUTPUT");
@@ -105,7 +107,7 @@ int erg_totals_read(erg_totals **totals, unsigned flags)
     if (!read)
         return fail_no_memory();
     read->summary.by_thread = flags & ERG_TOTALS_BY_THREAD;
-    struct host_state host = host_state_save();
+    host = host_state_save();
     int result = fill(read, session);
     host_state_restore(host);
     if (result < 0)

@@ -1,6 +1,7 @@
 #include "core/board.h"
 
 #include "base/error.h"
+#include "core/lag.h"
 #include "core/ledger.h"
 #include "os/process.h"
 
@@ -150,11 +151,14 @@ int board_create(struct board *board, struct channel_set *channels, enum board_k
             return fail_no_memory();
     }
     header.id = random_id();
-    header.anchor = clock_anchor_now();
-    header.calendar = clock_calendar();
     memcpy(board->segment.memory, &header, sizeof(header));
     if (!view_segment(board))
         return fail_no_memory();
+    for (size_t i = 0; header.seat_count && i < header.ledger_count; i++)
+        lag_measure(&board->sensors, &board->sensors.groups[i], board->readings);
+    /* The run begins with the first readings. */
+    board->header->anchor = clock_anchor_now();
+    board->header->calendar = clock_calendar();
     pack_channels(board);
     for (size_t i = 0; i < header.ledger_count; i++)
         ledger_init(board, i);

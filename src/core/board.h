@@ -33,6 +33,7 @@ struct ledger {
     _Atomic uint64_t ticks;    /* when the last reading was entered */
     double seconds;            /* the same on the monotonic clock */
     double failing_since;
+    bool missed_edge;          /* in the open interval, because a read failed */
     _Atomic unsigned last_gap; /* why readings were last missing; GAP_NONE where it was multiplexing */
 };
 

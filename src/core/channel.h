@@ -44,6 +44,9 @@ enum channel_flag {
     CHANNEL_WITHHELD = 1 << 9, /* unavailable, and no later source may provide it: a hidden GPU's */
 };
 
+/* As `lag`: for a simulator's files, which step when it likes. */
+#define LAG_TO_BE_MEASURED (-1.0)
+
 struct channel {
     const char *name;    /* without spaces; a name with * stands for channels that this machine lacks */
     const char *unit;    /* "" for a count */

@@ -65,8 +65,8 @@ static void credit_seat(const struct board *board, size_t index, struct seat *se
     const struct ledger *ledger = &board->ledgers[index];
     struct account *account = &seat_accounts(seat)[index];
     STORE(account->open, LOAD(account->open) + open);
-    STORE(account->shared,
-          LOAD(account->shared) + (uint64_t)fmin((double)open, (double)(everyone - interval)));
+    uint64_t shared = ledger->missed_edge || open < everyone - interval ? open : everyone - interval;
+    STORE(account->shared, LOAD(account->shared) + shared);
     for (size_t i = ledger->first; i < ledger->first + ledger->count; i++) {
         const struct tally *step = &board->steps[i];
         struct credit *credit = &seat_credits(board, seat)[i];
@@ -120,12 +120,15 @@ static void enter_readings(struct board *board, size_t index)
             STORE(ledger->last_gap, board->steps[i].gap);
     }
 
+    /* A reading soon after makes up for it. */
+    ledger->missed_edge &= now - ledger->failing_since > 2 * ledger->edge_period;
     /* It is odd already if the last holder died here. */
     atomic_fetch_or(&ledger->sequence, 1);
     credit_seats(board, index, ticks);
     STORE(ledger->ticks, ticks);
     ledger->seconds = now;
     ledger->failing_since = 0;
+    ledger->missed_edge = false;
     atomic_fetch_add(&ledger->sequence, 1);
     atomic_fetch_add(&board->header->generation, 1);
 }
@@ -170,7 +173,7 @@ static enum outcome read_sensors(struct board *board, size_t index)
         STORE(ledger->poll_due, now + fmin(ledger->poll_period, FAILURE_GRACE / 4));
         return READ_FAILING;
     }
-    if (!newly_failing)
+    if (!newly_failing && !ledger->missed_edge)
         ledger->failing_since = 0;
     STORE(ledger->poll_due, now + ledger->poll_period);
     return must_move && !moved ? READ_STILL : READ_MOVED;
@@ -209,6 +212,7 @@ void ledger_read_at_edge(struct board *board, size_t index)
     STORE(ledger->edge_due, clock_ticks() + (uint64_t)(period / clock_rough_tick_seconds()));
     if (shared_lock_take(&ledger->lock, 0)) {
         read_if_useful(board, index);
+        ledger->missed_edge |= ledger->failing_since != 0;
         pthread_mutex_unlock(&ledger->lock);
     }
 }

@@ -14,13 +14,14 @@ static void *sample(void *argument)
 {
     struct sampler *sampler = argument;
     _Atomic uint32_t *bell = &sampler->board->header->bell;
-    double checkpoint_due = clock_seconds() + CHECKPOINT_PERIOD;
+    double start = clock_seconds();
+    double checkpoint_due = start + (sampler->checkpoint ? FIRST_CHECKPOINT : CHECKPOINT_PERIOD);
     for (;;) {
         uint32_t seen = atomic_load(bell);
         if (sampler->stopping)
             break;
         if (clock_seconds() >= checkpoint_due) {
-            checkpoint_due = clock_seconds() + CHECKPOINT_PERIOD;
+            checkpoint_due = clock_seconds() + fmin(clock_seconds() - start, CHECKPOINT_PERIOD);
             if (sampler->checkpoint)
                 sampler->checkpoint(sampler->context);
             /* A program that ends with pthread_exit lives as long as any thread, so this one must not stay.

@@ -6,6 +6,9 @@
 /* A record is brought up to date this often, so that a kill loses less than a second. */
 #define CHECKPOINT_PERIOD 0.5
 
+/* Until then they come at doubling times from this one, so that a short life is not lost whole. */
+#define FIRST_CHECKPOINT (CHECKPOINT_PERIOD / 32)
+
 struct sampler {
     struct board *board;
     void (*checkpoint)(void *context); /* optional; called on the sampler's thread */

@@ -48,8 +48,13 @@ static int add_channel(const struct selector *selector, const char *name, int de
     if (result < 0)
         return result;
     struct channel *channel = channel_set_find(selector->selected, name);
-    if (!channel && !(channel = channel_set_put(selector->selected, found)))
+    bool is_new = !channel;
+    if (is_new && !(channel = channel_set_put(selector->selected, found)))
         return fail_no_memory();
+    if (selector->optional && depth > 0 && is_new)
+        channel->flags |= CHANNEL_DETAIL;
+    else if (depth == 0 && !(found->flags & CHANNEL_DETAIL))
+        channel->flags &= ~CHANNEL_DETAIL;
     struct selector inner = *selector;
     inner.reach &= ~(channel->scope == SCOPE_PROCESS ? CHANNEL_IN_REGIONS : 0);
     channel->flags |= inner.reach;

@@ -9,7 +9,7 @@ enum selection_flag {
     SELECT_REGIONS = 1, /* flag the channels that regions measure */
     SELECT_LENIENT =
         2, /* a bad name becomes an unavailable channel, for a program that must run regardless */
-    SELECT_OPTIONAL = 4, /* names that this machine lacks are passed over */
+    SELECT_OPTIONAL = 4, /* names that this machine lacks are passed over, and inputs count as details */
 };
 
 /*

@@ -31,8 +31,9 @@ struct command_times {
 struct target {
     enum target_kind kind;
     pid_t id;
-    bool children; /* a thread's or process's future descendants count too */
-    bool series;   /* it will be read often while it runs, which is worth a slower start */
+    bool children;         /* a thread's or process's future descendants count too */
+    bool earlier_children; /* and so do a process's living ones */
+    bool series;           /* it will be read often while it runs, which is worth a slower start */
     const struct cpu_list *cpus;
     const struct command_times *command;
 };

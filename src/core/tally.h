@@ -13,6 +13,7 @@ enum gap {
     GAP_UNREAD,
     GAP_NOT_COUNTED,
     GAP_OVERLAP,
+    GAP_CUT_OFF,
     GAP_KINDS
 };
 

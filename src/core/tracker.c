@@ -12,6 +12,11 @@ static const double SURE_WRAP_SHARE = 1e-3;
 /* In update periods: long enough to give a rate, short enough to follow a change within one region. */
 static const double RATE_WINDOW = 4;
 
+/* Otherwise it must also stay within this many times the highest rate so far. */
+static const double MOST_SURGE = 6;
+/* Before any rate is known, an interval this short is taken to hold no whole lap. */
+static const double FIRST_INTERVAL = 0.01;
+
 static double range_of(const struct channel *channel)
 {
     return (double)channel->wrap * channel->scale;
@@ -28,12 +33,22 @@ static bool may_have_lapped(const struct tracker *tracker, const struct channel 
         return false;
     /* It could have at full rate. Twice the rate so far is a more useful bound, once there is one. */
     const struct tally *total = &tracker->total;
-    return total->amount <= 0 || 2 * total->amount / total->known * seconds >= range_of(channel);
+    return total->amount <= 0 ? seconds > FIRST_INTERVAL
+                              : 2 * total->amount / total->known * seconds >= range_of(channel);
 }
 
 static bool is_plausible(const struct channel *channel, double amount, double seconds)
 {
     return channel->max_rate <= 0 || amount <= channel->max_rate * (seconds + channel->update_period);
+}
+
+static bool is_wrap(const struct tracker *tracker, const struct channel *channel, double amount,
+                    double since_moved)
+{
+    double seconds = since_moved + WRAP_SLACK_SECONDS;
+    return amount <= SURE_WRAP_SHARE * range_of(channel) ||
+           (is_plausible(channel, amount, seconds) && (tracker->peak_rate <= 0 || channel->max_rate <= 0 ||
+                                                       amount <= MOST_SURGE * tracker->peak_rate * seconds));
 }
 
 static struct tally count_step(const struct tracker *tracker, const struct channel *channel,
@@ -48,8 +63,7 @@ static struct tally count_step(const struct tracker *tracker, const struct chann
         if (last->count > channel->wrap)
             return (struct tally){.gap = GAP_RESET};
         amount = (double)(channel->wrap - last->count + reading->count) * channel->scale;
-        if (amount > SURE_WRAP_SHARE * range_of(channel) &&
-            !is_plausible(channel, amount, since_moved + WRAP_SLACK_SECONDS))
+        if (!is_wrap(tracker, channel, amount, since_moved))
             return (struct tally){.gap = GAP_RESET};
     } else if (!is_plausible(channel, amount, since_moved + JUMP_SLACK_SECONDS)) {
         return (struct tally){.gap = GAP_RESET};
@@ -94,6 +108,11 @@ struct tally tracker_advance(struct tracker *tracker, const struct channel *chan
         step =
             (struct tally){.amount = (tracker->last.level + reading->level) / 2 * seconds, .known = seconds};
     step.span = seconds;
+    /* A shorter interval may hold a whole step of the sensor, or none. */
+    if (channel->wrap && step.known > 0)
+        tracker->peak_rate =
+            fmax(tracker->peak_rate,
+                 step.amount / fmax(tracker->still_for + seconds, RATE_WINDOW * channel->update_period));
     if (channel->lag > 0)
         allow_for_lag(tracker, channel, &step);
     if (channel->kind == CHANNEL_LEVEL && !reading->error)

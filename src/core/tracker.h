@@ -9,6 +9,7 @@ struct tracker {
     struct reading last;
     bool has_last;
     double still_for; /* seconds since the counter was last seen to move */
+    double peak_rate;
     /* What has been added for the counter's lag, at the rate seen in the last window. */
     double lead, window_amount, window_seconds;
     bool has_lead;

@@ -1,6 +1,7 @@
 #include "os/files.h"
 
 #include "base/error.h"
+#include "os/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,7 +56,7 @@ static int write_all(int fd, const struct text *content)
 
 static int write_file(const char *path, int flags, const struct text *content)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
+    int fd = descriptor_aside(open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0666));
     if (fd < 0)
         return errno;
     int error = write_all(fd, content);
@@ -81,4 +82,9 @@ int append_file(const char *path, const struct text *content)
 {
     int error = write_file(path, O_APPEND, content);
     return error ? fail(error, "cannot write %s: %s", path, strerror(error)) : 0;
+}
+
+bool is_lack_of_room(int result)
+{
+    return result == -ENOSPC || result == -EDQUOT || result == -EFBIG;
 }

@@ -11,3 +11,6 @@ const char *absolute_path(struct pool *pool, const char *path);
 /* Readers see the old file or the new one, whole; the old one stays if the disk is full. */
 int replace_file(const char *path, const struct text *content);
 int append_file(const char *path, const struct text *content);
+
+/* Whether an error from these may pass, unlike one that says that the place is wrong. */
+bool is_lack_of_room(int result);

@@ -1,5 +1,7 @@
 #include "os/perf_event.h"
 
+#include "os/descriptor.h"
+
 #include <errno.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -13,7 +15,7 @@ int perf_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_
 {
     attr->size = sizeof(*attr);
     long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? -errno : (int)fd;
+    return fd < 0 ? -errno : descriptor_aside((int)fd);
 }
 
 int perf_event_enable(int fd)

@@ -90,6 +90,37 @@ struct names process_arguments(struct pool *pool)
     return arguments;
 }
 
+static void add_pid(struct pool *pool, struct pids *pids, long pid)
+{
+    pid_t *items = pool_grow(pool, pids->items, pids->count, sizeof(*items));
+    if (!items)
+        return;
+    pids->items = items;
+    items[pids->count++] = (pid_t)pid;
+}
+
+struct pids process_family(struct pool *pool, pid_t process, bool threads, bool descendants)
+{
+    struct pids processes = {0};
+    struct pids all_threads = {0};
+    struct text children = {0};
+    add_pid(pool, &processes, process);
+    for (size_t i = 0; i < processes.count; i++) {
+        struct names tasks;
+        sys_list(pool, &tasks, "/proc/%d/task", processes.items[i]);
+        for (size_t t = 0; t < tasks.count; t++) {
+            add_pid(pool, &all_threads, strtol(tasks.items[t], NULL, 10));
+            if (descendants)
+                sys_read_all(&children, "/proc/%d/task/%s/children", processes.items[i], tasks.items[t]);
+            char *at = (char *)text_string(&children);
+            for (long child; (child = strtol(at, &at, 10)) > 0;)
+                add_pid(pool, &processes, child);
+        }
+    }
+    text_free(&children);
+    return threads ? all_threads : processes;
+}
+
 uint64_t random_id(void)
 {
     uint64_t id;
@@ -103,11 +134,15 @@ struct host_state host_state_save(void)
 {
     struct host_state state = {.error = errno};
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.cancellation);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &state.signals);
     return state;
 }
 
 void host_state_restore(struct host_state state)
 {
+    pthread_sigmask(SIG_SETMASK, &state.signals, NULL);
     pthread_setcancelstate(state.cancellation, NULL);
     errno = state.error;
 }

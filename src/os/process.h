@@ -5,6 +5,7 @@
 #include "os/sysfs.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -21,15 +22,26 @@ bool process_exists(pid_t pid);
 uint64_t process_id_space(void);
 struct names process_arguments(struct pool *pool);
 
+struct pids {
+    pid_t *items;
+    size_t count;
+};
+
+/* The threads of a process, or the process alone; with `descendants`, the same for each of its living ones.
+ */
+struct pids process_family(struct pool *pool, pid_t process, bool threads, bool descendants);
+
 uint64_t random_id(void);
 
 /* The fields of /proc/PID/stat, numbered from 1 as in proc(5), from the fourth on. */
 enum { STAT_FIELDS = 21 };
 bool parse_proc_stat(const char *line, char *state, uint64_t fields[STAT_FIELDS]);
 
-/* Around system calls made on the host's thread: keeps its errno, and keeps it from being cancelled there. */
+/* Around locks and system calls on the host's thread: keeps its errno, and holds off cancellation and signal
+ * handlers, one of which might call exit. */
 struct host_state {
     int error, cancellation;
+    sigset_t signals;
 };
 struct host_state host_state_save(void);
 void host_state_restore(struct host_state state);

@@ -49,6 +49,12 @@ int segment_create_private(struct segment *segment, size_t size)
     return 0;
 }
 
+bool segment_has_company(const struct segment *segment)
+{
+    struct shmid_ds facts;
+    return segment->id >= 0 && shmctl(segment->id, IPC_STAT, &facts) == 0 && facts.shm_nattch > 1;
+}
+
 void segment_detach(struct segment *segment)
 {
     if (segment->memory && segment->id >= 0)

@@ -1,5 +1,7 @@
 #include "os/sysfs.h"
 
+#include "os/descriptor.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -58,7 +60,7 @@ static int close_with(int fd, int result)
 int sys_open(int flags, const char *path, ...)
 {
     FULL_PATH(full, path);
-    return open_full(full, flags);
+    return descriptor_aside(open_full(full, flags));
 }
 
 bool sys_exists(const char *path, ...)

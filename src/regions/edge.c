@@ -190,15 +190,13 @@ static COLD void close_innermost(struct region_thread *thread, uint64_t now)
     close_node(thread, thread->top, now);
 }
 
-/* An inherited call that the child does not end is the parent's call, not one more. */
+/* A signal handler that calls exit may have come in the middle of an end. */
 static void cut_short(struct region_thread *thread, uint64_t now)
 {
-    struct node *node = thread->top;
-    bool inherited = node_is_inherited(node);
-    close_innermost(thread, now);
-    if (inherited)
-        STORE(node->calls, 0);
-    STORE(node->inherited, false);
+    if (stopwatch_runs(LOAD(thread->top->clock)))
+        close_innermost(thread, now);
+    else
+        thread->top = thread->top->parent;
 }
 
 static void warn_of_unmatched_end(struct tree *tree, const char *name)

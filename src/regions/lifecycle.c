@@ -1,10 +1,12 @@
 #include "regions/lifecycle.h"
 
 #include "base/error.h"
+#include "os/descriptor.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "regions/edge.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -74,7 +76,8 @@ static void after_fork_in_child(void)
 {
     if (session) {
         session->parents = parents_session;
-        parents_session = session;
+        session->forking_thread = this_thread;
+ parents_session = session;
     }
     session = NULL;
     this_thread = NULL;
@@ -177,7 +180,15 @@ int lifecycle_enable(const char *channels, const char *folder)
 /* Setting the variable asks for a record. Where none can be written, only standard error can say so. */
 static void report_failure(void)
 {
-    fprintf(stderr, "ergmeter: %s\n", erg_error());
+    struct host_state host = host_state_save();
+    /* A failed write raises one of these, which the program must not get. */
+    sigset_t raised;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    if (dprintf(STDERR_FILENO, "ergmeter: %s\n", erg_error()) < 0)
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    host_state_restore(host);
 }
 
 /* The priority puts this before a statically linked program's own constructors, and the next after its
@@ -190,7 +201,8 @@ __attribute__((constructor(101))) static void start_from_environment(void)
                                     .lenient = true};
     if (&is_ergmeter_command || !wanted.folder || !*wanted.folder)
         return;
-    if (enable(&wanted) < 0)
+    int result = enable(&wanted);
+    if (result < 0 && result != -ESRCH)
         report_failure();
 }
 
@@ -220,6 +232,7 @@ const erg_region *erg_region_get(const char *name)
     char bounded[LONGEST_NAME + 2] = "";
     size_t length = strnlen(name, sizeof(bounded) - 1);
     memcpy(bounded, name, length);
+    struct host_state host = host_state_save();
     take_lock();
     erg_region *handle = map_get(&handles, NULL, bounded);
     if (!handle && (handle = pool_alloc(&handle_pool, sizeof(*handle) + length + 1))) {
@@ -228,5 +241,6 @@ const erg_region *erg_region_get(const char *name)
         map_put(&handles, NULL, handle->name, handle);
     }
     pthread_mutex_unlock(&lock);
+    host_state_restore(host);
     return handle;
 }

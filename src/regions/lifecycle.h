@@ -9,8 +9,5 @@ struct region_thread *lifecycle_enter_thread(void);
 /* Turns regions on, unless they are. Returns 0, or an error from fail(). */
 int lifecycle_enable(const char *channels, const char *folder);
 
-/* Defined by the command, which shares this code but must not measure itself. */
-extern const bool is_ergmeter_command __attribute__((weak, visibility("hidden")));
-
 /* NULL while regions are dormant. */
 struct session *lifecycle_session(void);

@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static struct member *own_member(const struct session *session)
@@ -188,7 +189,7 @@ static int meet_in_folder(struct session *session, const struct session_config *
         session->run_id = session->meter.board.header->id;
     if (result == 0 && !joined && !session->supervised)
         result = record_write_machine(session->folder, session->run_id);
-    return result;
+    return is_lack_of_room(result) ? 0 : result;
 }
 
 static int find_board(struct session *session, const struct session_config *config)
@@ -202,6 +203,11 @@ static int find_board(struct session *session, const struct session_config *conf
             open_ledgers(session);
             return 0;
         }
+        /* Its run is over, and has removed its temporary folder. */
+        const char *runner = strchr(config->run, '@');
+        if (runner && !process_exists((pid_t)strtol(runner + 1, NULL, 10)) &&
+            access(session->folder, F_OK) < 0)
+            return fail(ESRCH, "the run that this process belonged to is over");
         session->warning =
             pool_printf(&session->meter.catalog.set.pool,
                         "a process measured its regions apart from the run, so their energy may "
@@ -231,8 +237,8 @@ int session_start(struct session **started, const struct session_config *config)
         task_meter_start(&session->meter.task);
     }
     /* A record exists from the start, so that even one killed at once says that it is incomplete. */
-    if (result == 0 && writes_totals(session))
-        result = checkpoint(session);
+    if (result == 0 && writes_totals(session) && is_lack_of_room(result = checkpoint(session)))
+        result = 0;
     if (result == 0 && !session->joined_run)
         result = start_sampler(session);
     if (result < 0) {

@@ -8,7 +8,7 @@
 struct session_config {
     const char *channels;
     const char *folder; /* NULL for no record */
-    const char *run;    /* the address of the board of `ergmeter run`, or NULL */
+    const char *run;    /* the address of the board of `ergmeter run`, @ and its process id; or NULL */
     bool lenient;       /* it comes from the environment, so the program cannot be told of a mistake */
 };
 
@@ -25,7 +25,9 @@ struct session {
     const char *warning;
     pthread_mutex_t checkpoint_lock, catalog_lock;
     struct exited exited;
-    struct session *parents;
+    /* In a forked child, what it has inherited and left: kept in reach for leak checkers. */
+ struct session *parents;
+ struct region_thread *forking_thread;
 };
 
 /* Returns 0, or an error from fail(). A session is never freed: other threads may be in regions to the last.

@@ -141,7 +141,7 @@ static struct region_stats stats_of(const struct copier *copier, struct node *no
     struct region_stats stats = {.finished = LOAD(node->calls)};
     int64_t clock = LOAD(node->clock);
     uint64_t started = LOAD(node->started);
-    stats.calls = stats.finished + (stopwatch_runs(clock) && !node_is_inherited(node));
+    stats.calls = stats.finished + stopwatch_runs(clock);
     stats.finished_time = (double)stopwatch_past(clock, started, 0) * copier->tick;
     stats.time = (double)stopwatch_past(clock, horizon > started ? horizon : started, 0) * copier->tick;
     if (stats.finished) {
@@ -161,7 +161,7 @@ static void cover_children(struct thread_rows *thread, struct pool *scratch)
     double *inside = pool_alloc(scratch, thread->count * sizeof(double));
     for (size_t i = thread->count; inside && i-- > 0;) {
         struct region_row *row = &thread->rows[i];
-        if (row->stats.calls > row->stats.finished || row->stats.calls == 0)
+        if (row->stats.calls > row->stats.finished)
             row->stats.time = fmax(row->stats.time, inside[i]);
         if (row->parent != NO_PARENT)
             inside[row->parent] += row->stats.time;
@@ -199,7 +199,7 @@ static void copy_rows(const struct copier *copier, struct tree *tree, struct nod
             row->tallies[c] = counter_tally(copier, tree, nodes[i], c, &row->stats);
         for (size_t s = 0; s < layout->sensor_count; s++)
             row->tallies[layout->counters.count + s] = sensor_tally(copier, nodes[i], s, &row->stats);
-        if (row->stats.calls > row->stats.finished)
+        if (row->stats.calls > row->stats.finished && !node_is_inherited(nodes[i]))
             innermost_open = row->name;
     }
     if (innermost_open && snapshot->ended) {

@@ -100,7 +100,8 @@ const char *warning_message(struct pool *pool, enum warning_kind kind, const cha
                            name);
     case WARN_FORK:
         return pool_printf(
-            pool, "fork inside region %s; a child counts in it only from its own first region on", name);
+            pool, "fork inside region %s; a child that has regions adds a call to it, from its first on",
+            name);
     case WARN_COUNTER:
         return pool_printf(pool, "a thread could not count %s", subject);
     default:

@@ -235,12 +235,18 @@ struct erg_values region_values(const struct summary *summary, const struct regi
             tally_widen(&tallies[index], entry->covered, region->stats.time, GAP_NOT_COUNTED);
             present[index] = true;
         }
+        bool cut_off =
+            summary->incomplete && summary->run_count && region->stats.calls > region->stats.finished;
         for (size_t i = 0; i <= WORK_KINDS; i++) {
             const struct channel *channel =
                 channel_set_find(channels, i < WORK_KINDS ? work_names[i] : "wall-time");
             double amount = i < WORK_KINDS ? region->stats.work[i] : region->stats.time;
             if (channel && (amount > 0 || i == WORK_KINDS)) {
-                tallies[channel_index(channel)] = (struct tally){.amount = amount};
+                tallies[channel_index(channel)] =
+                    (struct tally){.amount = amount,
+                                   .span = 1,
+                                   .known = 1,
+                                   .gap = i == WORK_KINDS && cut_off ? GAP_CUT_OFF : GAP_NONE};
                 present[channel_index(channel)] = true;
             }
         }

@@ -111,8 +111,7 @@ static void add_counter(struct catalog *catalog, struct channel channel, const s
     channel.scale = 1e-6;
     channel.max_rate = MOST_WATTS;
     channel.update_period = 1e-3;
-    /* A simulator's files step when it likes. */
-    channel.lag = sysroot() ? 0 : channel.update_period / 2;
+    channel.lag = sysroot() ? LAG_TO_BE_MEASURED : channel.update_period / 2;
     channel.read_cost = 2e-6;
     channel.detail = zone->folder;
     sys_read_u64(&channel.wrap, FOLDER "/%s/max_energy_range_uj", zone->folder);
@@ -216,6 +215,7 @@ static void discover(struct catalog *catalog)
 }
 
 struct reader {
+    struct channel *const *channels;
     size_t count;
     int fds[];
 };
@@ -226,6 +226,7 @@ static void *open_zones(struct channel *const *channels, size_t count, const str
     (void)target;
     struct reader *reader = pool_alloc(pool, sizeof(*reader) + count * sizeof(int));
     for (; reader && reader->count < count; reader->count++) {
+        reader->channels = channels;
         int fd = reader->fds[reader->count] = open_counter(channels[reader->count]->detail);
         if (fd < 0)
             explain_failure(channels[reader->count], -fd, pool);
@@ -233,13 +234,27 @@ static void *open_zones(struct channel *const *channels, size_t count, const str
     return reader;
 }
 
+static int read_counter(int *fd, const char *folder, uint64_t *count)
+{
+    enum { TRIES = 20 };
+    int result = sys_reread_u64(*fd, count);
+    /* The program has closed all its descriptors, as daemons do. */
+    if (result == -EBADF && (result = open_counter(folder)) >= 0)
+        result = sys_reread_u64(*fd = result, count);
+    for (int i = 0; result == -ENODATA && i < TRIES; i++)
+        result = sys_reread_u64(*fd, count);
+    return result;
+}
+
 static bool read_zones(void *opened, uint64_t ticks, struct reading *readings)
 {
     (void)ticks;
-    const struct reader *reader = opened;
+    struct reader *reader = opened;
     bool all = true;
     for (size_t i = 0; i < reader->count; i++) {
-        readings[i].error = reader->fds[i] < 0 ? 0 : -sys_reread_u64(reader->fds[i], &readings[i].count);
+        readings[i].error = reader->fds[i] < 0 ? 0
+                                               : -read_counter(&reader->fds[i], reader->channels[i]->detail,
+                                                               &readings[i].count);
         all &= !readings[i].error;
     }
     return all;

@@ -148,6 +148,40 @@ def test_regions_of_20_ms_that_alternate_in_power(machine, script, summarise):
         assert summary.region(name).status("energy") == "measured"
 
 
+def test_alternating_regions_on_a_counter_that_steps_each_millisecond(machine, script, ergmeter):
+    """Without the allowance for its lag, `cool` reads 22 W. Each edge still adds noise, which 150 calls average."""
+    counter = machine.package(20, step_ns=1_000_000)
+    steps = f"repeat 150 [ +hot power {counter} 100 sleep 20 -hot +cool power {counter} 20 sleep 20 -cool ]"
+    summary = measure(ergmeter, *script(steps), env=machine.env)
+    assert watts(summary.region("hot")) == approx(100, rel=0.02)
+    assert watts(summary.region("cool")) == approx(20, rel=0.04)
+
+
+def test_a_reset_of_a_counter_with_a_small_range(machine, script, ergmeter):
+    counter = machine.package(10, count=120_000_000, wrap=260_000_000)
+    command = script("sleep 500 write", counter, machine.model(10, count=0, wrap=260_000_000), "sleep", "500")
+    summary = measure(ergmeter, *command, env=machine.env)
+    assert summary.status("energy") == "estimated"
+    assert drawn(summary, 10)
+
+
+def test_regions_are_not_called_measured_across_a_short_failure(machine, script, ergmeter):
+    counter = machine.package(50)
+    steps = f"+a sleep 30 write {counter} fail! -a +b sleep 20 write {counter} model sleep 10 -b"
+    summary = measure(ergmeter, *script(steps), env=machine.env)
+    assert "measured" not in {region.status("energy") for region in summary.top_level()}
+
+
+def test_a_program_that_closes_every_descriptor(machine, script, summarise, tmp_path):
+    machine.package(50)
+    (tmp_path / "own").write_text("42\n")
+    summary = summarise(
+        script("+a sleep 50 -a closefrom 3 write", tmp_path / "own", "42", "+b", "sleep", "200", "-b"),
+        env=machine.env,
+    )
+    assert watts(summary.region("b")) == approx(50, rel=0.02)
+
+
 def test_short_regions_inside_long_ones_do_not_blur_them(machine, script, summarise):
     counter = machine.package(20)
     busy = "repeat 20 [ +tiny -tiny sleep 1 ]"
@@ -236,7 +270,7 @@ def test_plain_files_rewritten_in_place(machine, ergmeter):
     ("part", "parts"),
     [
         ("node-exporter", "energy.package.0"),
-        ("kepler", "energy.package.0"),
+        ("kepler", "energy.package.0 energy.package.10"),
         ("procfs", "energy.package.0 energy.package.10"),
     ],
 )

@@ -24,9 +24,9 @@ MISTAKES = {
     "open at exit": ("+a +b", {"a": 1, "a/b": 1}, "'b' has no end; it was ended when the program exited"),
     "thread exit": ("thread [ +a +b ] join", {"a": 1, "a/b": 1}, "when its thread exited"),
     "thread open at exit": ("thread [ +a sleep 100000 ] sleep 300", {"a": 1}, "when the program exited"),
-    "fork": ("+a fork [ +child -child ] wait -a", {"a": 1, "a/child": 1}, "fork inside region 'a'"),
+    "fork": ("+a fork [ +child -child ] wait -a", {"a": 2, "a/child": 1}, "fork inside region 'a'"),
     "fork and both end": ("+a fork [ -a ] wait -a", {"a": 2}, "fork inside region 'a'"),
-    "fork twice": ("+a fork [ fork [ +c -c ] wait ] wait -a", {"a": 1, "a/c": 1}, "fork inside region 'a'"),
+    "fork twice": ("+a fork [ fork [ +c -c ] wait ] wait -a", {"a": 2, "a/c": 1}, "fork inside region 'a'"),
     "fork and exec": ("+a fork [ exec true ] wait -a", {"a": 1}, "fork inside region 'a'"),
 }
 
@@ -66,6 +66,7 @@ def test_run_keeps_the_regions_of_a_process_that_is_cut_off(script, ergmeter, en
     )
     assert summary.calls() == {"done": 3, "open": 1, "open/in": 1}
     assert summary.region("open").value("wall-time") >= 0.02
+    assert summary.region("open").status("wall-time") == "estimated"
     assert len(summary["warnings"]) == 1
     assert "'open' was open" in summary["warnings"][0]
     assert not summary["complete"]
@@ -242,4 +243,36 @@ def test_nothing_is_left_behind_after_sigkill(script, ergmeter, tmp_path):
     while own_segments() and time.monotonic() < deadline:
         time.sleep(0.01)
     assert not own_segments()
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("busy", ["flush", "h+a h-a"])
+def test_exit_from_a_signal_handler(script, summarise, sanitizer, busy):
+    if sanitizer:
+        pytest.skip("the sanitizers object to exit in a handler")
+    for _ in range(3):
+        summary = summarise(
+            script(f"+first -first exit_in 20 repeat 1000000000 [ {busy} ]"), check=False, timeout=20
+        )
+        assert summary["complete"]
+        assert all(region.value("wall-time") < 20 for region in summary.top_level())
+
+
+def test_exec_without_run_soon_after_the_start(script, ergmeter, tmp_path):
+    summary = record_alone(ergmeter, tmp_path, *script("+done -done sleep 300 exec true"))
+    assert summary.calls() == {"done": 1}
+
+
+def test_a_failure_is_not_reported_at_the_cost_of_a_signal(script, tmp_path):
+    with open(tmp_path / "errors", "w") as errors:
+        run(*script("+a -a"), env={"ERGMETER_OUTPUT": tmp_path}, stderr=errors, preexec_fn=limit_file_size(0))
+
+
+def test_a_process_left_in_the_background_is_mentioned(script, ergmeter, tmp_path):
+    summary = measure(
+        ergmeter, *script("fork [ closefrom 0 sleep 700 +late -late ]"), env={"TMPDIR": tmp_path}
+    )
+    assert len(summary["warnings"]) == 1
+    assert "still running" in summary["warnings"][0]
+    time.sleep(1.2)
     assert list(tmp_path.iterdir()) == []

@@ -3,12 +3,11 @@
 import json
 import random
 import shutil
-import subprocess
 
 import pytest
 from pytest import approx
 from support.summary import Summary, measure, report
-from support.tools import SOURCE
+from support.tools import SOURCE, run
 
 
 @pytest.fixture
@@ -67,11 +66,7 @@ def test_runs_one_after_another_add_up(ergmeter, script, machine, record):
 def test_runs_at_the_same_time_count_the_machines_energy_once(ergmeter, machine, tmp_path):
     machine.package(50)
     one = f"{ergmeter.path} run -o {tmp_path}/record sleep"
-    subprocess.run(
-        ["sh", "-c", f"{one} 1 & sleep 0.5; {one} 1; wait"],
-        env={"PATH": "/usr/bin:/bin", **machine.env},
-        check=True,
-    )
+    run("sh", "-c", f"{one} 1 & sleep 0.5; {one} 1; wait", env=machine.env)
     summary = report(ergmeter, tmp_path / "record")
     assert 1.4 < summary.value("wall-time") < 1.95
     assert summary.value("power") == approx(50, rel=0.05)

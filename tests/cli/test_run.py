@@ -63,7 +63,7 @@ def test_the_status_survives_an_ignored_sigchld(ergmeter):
     assert done.returncode == 1
 
 
-@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "USR1"])
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "USR1", "XCPU", "RTMIN"])
 def test_signals_are_passed_on(ergmeter, name):
     command = [
         ergmeter.path,
@@ -234,6 +234,8 @@ def build_job(folder):
 @pytest.mark.parametrize("job", [gzip_job, build_job])
 def test_agreement_with_gnu_time_and_perf_stat(ergmeter, user, job, sanitizer):
     """All three watch the same execution, one inside the other."""
+    if sanitizer:
+        pytest.skip("perf would count the sanitizer's start-up")
     require("time", "make", "gzip")
     folder = user["cwd"]
     command = ["time", "-o", "time", "-f", "%e %U %S %M %R %F %w %c", *job(folder)]
@@ -260,5 +262,14 @@ def test_agreement_with_gnu_time_and_perf_stat(ergmeter, user, job, sanitizer):
     # perf also counts ergmeter itself, and time that the hypervisor takes; as a user, it misses the kernel's faults.
     assert 0.6 * perf["task-clock"] < summary.value("cpu-time") * 1000 < 1.1 * perf["task-clock"]
     assert summary.value("page-faults") == approx(
-        perf["page-faults"], rel=0.1, abs=3000 if sanitizer else 400
+        perf["page-faults"], rel=0.1, abs=400
     )
+
+
+def test_a_running_process_with_a_child_that_it_already_has(ergmeter, script):
+    steps = script("fork [ spin 300 say ready sleep 1000 spin 300 ] wait")
+    with subprocess.Popen(steps, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        summary = measure(ergmeter, "-p", process.pid)
+    assert 0.28 < summary.value("cpu-time") < 0.45
+    assert 0.25 < summary.value("user-time") + summary.value("system-time") < 0.4

@@ -17,9 +17,10 @@ echo 50 >$watts
 part steady; ./ergmeter run --json - -- ./script +all sleep 4000 -all 2>/dev/null
 part after; cat $counter
 
+# Under emulation a write takes a good part of a millisecond, so each comes before the edge at which it counts.
 part alternating
-./ergmeter run --json - -- ./script repeat 100 [ +hot write $watts 100 sleep 20 -hot \
-    +cool write $watts 20 sleep 20 -cool ] 2>/dev/null
+./ergmeter run --json - -- ./script write $watts 100 repeat 200 [ +hot sleep 20 write $watts 20 -hot \
+    +cool sleep 20 write $watts 100 -cool ] 2>/dev/null
 
 mkdir -p /etc /full
 echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd

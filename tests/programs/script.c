@@ -8,6 +8,7 @@
  *   power FILE WATTS       changes the power of a counter of tests/shims/simulated_rapl.c
  *   repeat N [ ... ]       thread [ ... ]   join   fork [ ... ]   wait
  *   exec PROGRAM   exit   _exit   pthread_exit   raise SIGNAL   locale NAME   chdir FOLDER
+ *   closefrom FD   exit_in MS (from a signal handler)
  *   enable CHANNELS FOLDER ("-" for none)   flush   print FLAGS   rss
  */
 #include <ergmeter.h>
@@ -200,6 +201,12 @@ static char **run_with_one_operand(char **word)
     } else if (IS("say")) {
         puts(word[1]);
         fflush(stdout);
+    } else if (IS("closefrom")) {
+        for (int fd = (int)whole(word[1]); fd < 1024; fd++)
+            close(fd);
+    } else if (IS("exit_in")) {
+        signal(SIGALRM, exit);
+        ualarm((useconds_t)whole(word[1]) * 1000, 0);
     } else if (IS("raise")) {
         raise((int)whole(word[1]));
     } else if (IS("locale")) {

@@ -127,10 +127,25 @@ static void read_channel(struct record_file *file)
         channel_set_put(&file->channels, &channel);
 }
 
+/* A tally whose channel is not known would otherwise vanish without a word. */
+static bool has_stray_tally(const struct record_file *file)
+{
+    const char *name;
+    const json_t *tally;
+    json_object_foreach(json_object_get(file->line, "tallies"), name, tally)
+    {
+        if (!channel_set_find(&file->channels, name))
+            return true;
+    }
+    return false;
+}
+
 const char *record_file_next(struct record_file *file)
 {
     while (next_object(file)) {
         const char *type = member_string(file->line, "type");
+        if (has_stray_tally(file))
+            record_file_reject(file);
         if (strcmp(type, "channel") != 0)
             return type;
         read_channel(file);

@@ -1,20 +1,19 @@
 #include "sources/perf/place.h"
 
-#include "os/sysfs.h"
+#include "os/process.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-static int find_threads(struct perf_places *places, pid_t process, struct pool *pool)
+static int find_threads(struct perf_places *places, const struct target *target, struct pool *pool)
 {
-    struct names threads;
-    int result = sys_list(pool, &threads, "/proc/%d/task", process ? process : getpid());
-    if (result < 0 || threads.count == 0)
-        return result == 0 || result == -ENOENT ? -ESRCH : result;
+    struct pids threads =
+        process_family(pool, target->id ? target->id : getpid(), true, target->earlier_children);
+    if (threads.count == 0)
+        return -ESRCH;
     places->items = pool_alloc(pool, threads.count * sizeof(*places->items));
     for (size_t i = 0; places->items && i < threads.count; i++)
-        places->items[places->count++] = (struct perf_place){(pid_t)strtol(threads.items[i], NULL, 10), -1};
+        places->items[places->count++] = (struct perf_place){threads.items[i], -1};
     return places->items ? 0 : -ENOMEM;
 }
 
@@ -30,7 +29,7 @@ int perf_places_find(struct perf_places *places, const struct target *target, st
 {
     *places = (struct perf_places){0};
     if (target->kind == TARGET_PROCESS)
-        return find_threads(places, target->id, pool);
+        return find_threads(places, target, pool);
     if (target->kind == TARGET_CPUS)
         return find_cpus(places, target->cpus, pool);
     struct perf_place task = {target->kind == TARGET_CALLER ? 0 : target->id, -1};

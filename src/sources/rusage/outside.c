@@ -32,14 +32,38 @@ static bool has_children(const struct target *target)
     return target->children || target->kind == TARGET_COMMAND;
 }
 
+enum { MINOR = 10, CHILD_MINOR, MAJOR, CHILD_MAJOR, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM };
+
+/* A child's whole life moves to its parent's account when it is reaped, so living ones must be in the sum
+ * too. */
+static void add_living_children(pid_t process, uint64_t field[STAT_FIELDS])
+{
+    struct pool pool = {0};
+    struct pids family = process_family(&pool, process, false, true);
+    for (size_t i = 1; i < family.count; i++) {
+        char line[512];
+        char state;
+        uint64_t own[STAT_FIELDS];
+        sys_read_text(line, sizeof(line), "/proc/%d/stat", family.items[i]);
+        if (!parse_proc_stat(line, &state, own))
+            continue;
+        field[CHILD_MINOR] += own[MINOR] + own[CHILD_MINOR];
+        field[CHILD_MAJOR] += own[MAJOR] + own[CHILD_MAJOR];
+        field[CHILD_USER] += own[USER] + own[CHILD_USER];
+        field[CHILD_SYSTEM] += own[SYSTEM] + own[CHILD_SYSTEM];
+    }
+    pool_free(&pool);
+}
+
 static void read_task_stat(struct outside_usage *outside, struct usage *usage)
 {
-    enum { MINOR = 10, CHILD_MINOR, MAJOR, CHILD_MAJOR, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM };
     char line[512];
     char state;
     uint64_t field[STAT_FIELDS];
     if (sys_reread_text(outside->stat, line, sizeof(line)) < 0 || !parse_proc_stat(line, &state, field))
         return;
+    if (outside->target->earlier_children)
+        add_living_children(outside->target->id, field);
     uint64_t children = has_children(outside->target);
     uint64_t childrens_time = children * (field[CHILD_USER] + field[CHILD_SYSTEM]) * outside->tick_ns;
     set(usage, USER_TIME, (field[USER] + children * field[CHILD_USER]) * outside->tick_ns);
@@ -69,7 +93,7 @@ static void read_task_status(struct outside_usage *outside, struct usage *usage)
 
 static void read_cpus(struct outside_usage *outside, struct usage *usage)
 {
-    enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, IRQ, SOFT_IRQ, COLUMNS };
+    enum { IN_USER, NICE, IN_SYSTEM, IDLE, IO_WAIT, IRQ, SOFT_IRQ, COLUMNS };
     if (sys_reread_all(outside->stat, &outside->text) < 0)
         return;
     uint64_t sum[COLUMNS] = {0};
@@ -82,8 +106,8 @@ static void read_cpus(struct outside_usage *outside, struct usage *usage)
         for (size_t i = 0; chosen && i < COLUMNS; i++)
             sum[i] += strtoull(at, &at, 10);
     }
-    set(usage, USER_TIME, (sum[USER] + sum[NICE]) * outside->tick_ns);
-    set(usage, SYSTEM_TIME, (sum[SYSTEM] + sum[IRQ] + sum[SOFT_IRQ]) * outside->tick_ns);
+    set(usage, USER_TIME, (sum[IN_USER] + sum[NICE]) * outside->tick_ns);
+    set(usage, SYSTEM_TIME, (sum[IN_SYSTEM] + sum[IRQ] + sum[SOFT_IRQ]) * outside->tick_ns);
     set(usage, CPU_TIME, usage->counts[USER_TIME] + usage->counts[SYSTEM_TIME]);
     const char *switches = strstr(text, "\nctxt ");
     if (switches && every_cpu)
@@ -167,7 +191,7 @@ static void state_limits(struct outside_usage *outside, struct channel *channels
         if (valid & FIELD_BIT(i)) {
             if (i == MAX_RSS)
                 channel->reason = "of that process alone, since it started";
-            else if (target->children)
+            else if (target->children && !target->earlier_children)
                 channel->reason = target->kind == TARGET_THREAD
                                       ? "leaves out other threads, and children not yet waited for"
                                       : "leaves out children not yet waited for";
