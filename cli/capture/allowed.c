@@ -4,7 +4,7 @@
 
 #define EACH_CPU CPU_FOLDER "/cpu[0-9]*"
 #define PMUS "/sys/bus/event_source/devices/*"
-#define HWMON "/sys/class/hwmon/hwmon[0-9]*"
+#define HWMON "/sys/class/hwmon/hwmon*"
 #define GPUS "/sys/class/drm/card+([0-9])"
 
 #define CPUFREQ_FILES                                                                                     \
@@ -54,6 +54,7 @@ const struct allowed allowed_files[] = {
     {HWMON "/device/@(driver|subsystem)", ""},
     {"/sys/bus/iio/devices/iio:device[0-9]*", "name rail_name_[0-9] in_power[0-9]_input"},
     {"/sys/class/thermal/thermal_zone[0-9]*", "type temp mode policy trip_point_*_@(type|temp)"},
+    {"/sys/class/thermal/thermal_zone[0-9]*/device", "description"},
     {"/sys/class/thermal/cooling_device[0-9]*", "type cur_state max_state"},
 
     {PMUS, "type cpus cpumask rdpmc perf_event_mux_interval_ms"},

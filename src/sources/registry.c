@@ -22,6 +22,9 @@
     X(nvml_gpm) \
     \
     /* hwmon and its like */ \
+    X(cpu_temperature) \
+    X(hwmon) \
+    X(hwmon_slow) \
     \
     /* last resorts */ \
     X(msr_cstate) \
