@@ -37,7 +37,8 @@ ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
         }
         struct timespec time;
         clock_gettime(CLOCK_MONOTONIC, &time);
-        value += (uint64_t)((double)(time.tv_sec * 1000000000LL + time.tv_nsec - at_ns) * 1e-9 * (double)rate);
+        value +=
+            (uint64_t)((double)(time.tv_sec * 1000000000LL + time.tv_nsec - at_ns) * 1e-9 * (double)rate);
         memcpy(buffer, &value, sizeof(value));
         return sizeof(value);
     }

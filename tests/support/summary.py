@@ -45,3 +45,9 @@ def measure(ergmeter, *arguments, **options):
 def record_alone(ergmeter, folder, *command, env=None, **options):
     run(*command, env={"ERGMETER_OUTPUT": folder, **(env or {})}, **options)
     return report(ergmeter, folder)
+
+
+def available(ergmeter, prefix, **options):
+    """What `ergmeter list` offers, by name."""
+    channels = json.loads(ergmeter("list", f"{prefix}*", "--json", "-", **options).stdout)["channels"]
+    return {channel["name"]: channel for channel in channels if channel["available"]}

@@ -180,7 +180,7 @@ static void *open_states(struct channel *const *channels, size_t count, const st
 
 static int read_growth(const struct reader *reader, struct cpu *cpu, int64_t *growth)
 {
-    uint64_t times[MOST_STATES];
+    uint64_t times[MOST_STATES] = {0};
     for (size_t i = 0; i < cpu->states; i++) {
         int result = kept_file_read_u64(&reader->folder, &cpu->state[i].file, &times[i]);
         if (result < 0)
