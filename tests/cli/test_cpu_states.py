@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
+
 from support.summary import available, measure
 from support.trees import CPU, cpu_tree, rewriting, write_tree
 

@@ -2,6 +2,7 @@
 
 import pytest
 from pytest import approx
+
 from support.summary import measure
 from support.tools import run
 from support.trees import rewriting, write_tree

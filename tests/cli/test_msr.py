@@ -6,6 +6,7 @@ import time
 
 import pytest
 from pytest import approx
+
 from support.summary import available, measure
 from support.trees import cpu_tree, write_tree
 

@@ -42,5 +42,7 @@ def cpu_tree(cpus, *, threads=1, dies=1, packages=(0,), vendor="GenuineIntel", m
 
 def rewriting(root, files, pause=0):
     """A command that rewrites files in place, then sleeps for `pause` seconds."""
-    lines = [f"echo {shlex.quote(str(text))} >{shlex.quote(str(root / name))}" for name, text in files.items()]
+    lines = [
+        f"echo {shlex.quote(str(text))} >{shlex.quote(str(root / name))}" for name, text in files.items()
+    ]
     return ["sh", "-c", "\n".join([*lines, f"sleep {pause}"])]
