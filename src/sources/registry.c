@@ -20,6 +20,7 @@
     /* GPUs through their makers' libraries */ \
     X(nvml) \
     X(nvml_gpm) \
+    X(amd_gpu) \
     \
     /* hwmon and its like */ \
     X(cpu_temperature) \

@@ -41,7 +41,7 @@ static struct channel energy_channel(const struct gpu *gpu, bool of_module, stru
 static int probe(const struct gpu *gpu, enum gpu_quantity quantity)
 {
     struct reading reading;
-    return gpu->driver->read(gpu->device, quantity, &reading);
+    return gpu_ask(gpu, quantity, &reading);
 }
 
 static void add_sensor(struct catalog *catalog, struct channel channel, struct gpu_sensor sensor, int error)
@@ -66,12 +66,13 @@ static void add_sensor(struct catalog *catalog, struct channel channel, struct g
 static void add_energy(struct catalog *catalog, const struct gpu *gpu, struct channel channel,
                        bool by_counter, enum gpu_quantity power)
 {
-    channel.flags = CHANNEL_COMPONENT;
+    channel.flags = gpu->includes_cpu ? 0 : CHANNEL_COMPONENT;
     channel.status = gpu->status;
     channel.reason = gpu->caveat ? gpu->caveat : gpu->counter_fault;
     if (by_counter && !gpu->counter_fault && probe(gpu, GPU_ENERGY) == 0) {
         channel.flags |= CHANNEL_MUST_MOVE;
         channel.scale = gpu->joules_per_count;
+        channel.wrap = gpu->wrap;
         channel.max_rate = MOST_WATTS;
         channel.read_cost = gpu->driver->costs[GPU_POWER]; /* for the cross-check */
         add_sensor(catalog, channel, (struct gpu_sensor){*gpu, GPU_ENERGY, 0}, 0);
@@ -126,14 +127,22 @@ static void withhold(struct catalog *catalog, struct channel channel, const char
     catalog_add(catalog, &channel);
 }
 
-void gpu_withhold(struct catalog *catalog, const struct gpu *gpu, const char *reason, const char *fix)
+void gpu_withhold_power(struct catalog *catalog, const struct gpu *gpu, const char *reason, const char *fix)
 {
     struct pool *pool = &catalog->set.pool;
     if (gpu->is_module)
         withhold(catalog, energy_channel(gpu, true, pool), reason, fix);
     withhold(catalog, energy_channel(gpu, false, pool), reason, fix);
     for (size_t i = 0; i < COUNT_OF(levels); i++)
-        withhold(catalog, level_channel(&levels[i], gpu, pool), reason, fix);
+        if (levels[i].quantity == GPU_POWER)
+            withhold(catalog, level_channel(&levels[i], gpu, pool), reason, fix);
+}
+
+void gpu_withhold(struct catalog *catalog, const struct gpu *gpu, const char *reason, const char *fix)
+{
+    gpu_withhold_power(catalog, gpu, reason, fix);
+    for (size_t i = 0; i < COUNT_OF(levels); i++)
+        withhold(catalog, level_channel(&levels[i], gpu, &catalog->set.pool), reason, fix);
 }
 
 void gpu_add_missing(struct catalog *catalog, const char *reason, const char *fix, bool is_present)

@@ -36,15 +36,24 @@ struct gpu_driver {
 
 struct gpu {
     const struct gpu_driver *driver;
-    void *device; /* the library's handle */
+    void *device;       /* the library's handle */
+    void *power_device; /* the one that reports its energy and power */
     int number;
     double joules_per_count;
-    bool is_module; /* its energy counter also covers CPU package `module` */
+    uint64_t wrap;
+    bool includes_cpu; /* an APU, which stays out of `energy` as RAPL covers it */
+    bool is_module;    /* its energy counter also covers CPU package `module` */
     int module;
     const char *counter_fault; /* why its energy counter must not be used, or NULL */
     const char *caveat;        /* goes with its energy and power */
     enum erg_status status;    /* of its energy and power */
 };
+
+static inline int gpu_ask(const struct gpu *gpu, enum gpu_quantity quantity, struct reading *reading)
+{
+    bool is_power = quantity == GPU_ENERGY || quantity == GPU_POWER;
+    return gpu->driver->read(is_power ? gpu->power_device : gpu->device, quantity, reading);
+}
 
 /* Adds every channel but the throttle reasons. Those that cannot be read now are unavailable. */
 void gpu_add(struct catalog *catalog, const struct gpu *gpu);
@@ -58,6 +67,8 @@ void gpu_add_throttles(struct catalog *catalog, const struct gpu *gpu, const str
 
 /* Makes a GPU's channels unavailable, and keeps later sources from providing them. */
 void gpu_withhold(struct catalog *catalog, const struct gpu *gpu, const char *reason, const char *fix);
+/* The same for only its energy and power. */
+void gpu_withhold_power(struct catalog *catalog, const struct gpu *gpu, const char *reason, const char *fix);
 
 /* Says why there are no GPUs. One that `is_present` but out of reach also explains a missing `energy`. */
 void gpu_add_missing(struct catalog *catalog, const char *reason, const char *fix, bool is_present);

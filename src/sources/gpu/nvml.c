@@ -128,6 +128,7 @@ static void add_board(struct catalog *catalog, const struct nv_boards *boards, s
     bool is_new;
     struct gpu gpu = {.driver = &driver,
                       .device = board->device,
+                      .power_device = board->device,
                       .number = catalog_gpu_number(catalog, board->address, &is_new),
                       .joules_per_count = 1e-3,
                       .is_module = strstr(board->name, "GH200") != NULL};
@@ -173,7 +174,6 @@ static void discover(struct catalog *catalog)
     explain_failure(catalog, nv_list_boards(&boards, &catalog->set.pool));
     for (size_t i = 0; i < boards.count; i++)
         add_board(catalog, &boards, i);
-    gpu_add_missing(catalog, "no GPU was found", NULL, false);
 }
 
 const struct source source_nvml = {

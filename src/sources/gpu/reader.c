@@ -48,7 +48,7 @@ static bool is_stuck(struct slot *slot)
     if (slot->checked_at && now - slot->checked_at < CHECK_SECONDS)
         return slot->stuck;
     struct reading power;
-    if (gpu->driver->read(gpu->device, GPU_POWER, &power) == 0)
+    if (gpu_ask(gpu, GPU_POWER, &power) == 0)
         slot->least_watts = fmin(slot->least_watts, power.level);
     double joules = (double)(slot->answer.count - slot->checked_count) * gpu->joules_per_count;
     double least = LEAST_SHARE * slot->least_watts * (now - slot->checked_at);
@@ -61,7 +61,7 @@ static bool is_stuck(struct slot *slot)
 static void ask(struct slot *slot)
 {
     const struct gpu *gpu = &slot->sensor.gpu;
-    slot->answer.error = gpu->driver->read(gpu->device, slot->sensor.quantity, &slot->answer);
+    slot->answer.error = gpu_ask(gpu, slot->sensor.quantity, &slot->answer);
     if (slot->sensor.quantity != GPU_ENERGY)
         return;
     if (slot->answer.error)
