@@ -60,7 +60,7 @@ static void evaluate_tally(struct value *value, struct pool *pool)
         return;
     }
     if (channel->flags & CHANNEL_MUST_MOVE && tally->amount <= 0) {
-        value->stood_still = true;
+        value->stood_still = !tally->gap;
         demote(public, ERG_UNAVAILABLE, "the counter did not advance in this time", NULL);
         return;
     }

@@ -66,7 +66,7 @@ int meter_start(struct meter *meter)
     return result;
 }
 
-void meter_sample(struct meter *meter)
+static void read_totals(struct meter *meter)
 {
     task_meter_sample(&meter->task);
     ledgers_read(&meter->board, meter->latest, 0);
@@ -74,6 +74,34 @@ void meter_sample(struct meter *meter)
     for (size_t i = 0; i < meter->board.channels.count; i++)
         meter->total[i] =
             tally_since(&meter->latest[i], &meter->at_start[i], meter->board.channels.items[i]->kind);
+}
+
+static const double FEWEST_STEPS = 10;
+
+/* A GPU's counters step about ten times a second, so a short measurement may catch no step, or a whole one.
+ */
+static void mark_short_totals(struct meter *meter)
+{
+    for (size_t i = 0; i < meter->board.channels.count; i++) {
+        const struct channel *channel = meter->board.channels.items[i];
+        struct tally *total = &meter->total[i];
+        if (channel->scope != SCOPE_GPU || !channel_is_counted(channel) ||
+            total->span >= FEWEST_STEPS * channel->update_period)
+            continue;
+        total->coarse = total->span;
+        if (total->span >= channel->update_period)
+            continue;
+        if (channel->flags & CHANNEL_MUST_MOVE)
+            total->amount *= total->span / channel->update_period;
+        else if (total->amount <= 0)
+            *total = (struct tally){.span = total->span, .gap = GAP_UNREAD};
+    }
+}
+
+void meter_sample(struct meter *meter)
+{
+    read_totals(meter);
+    mark_short_totals(meter);
 }
 
 /* A sensor that is slower than the intervals steps only now and then. An interval without a step has no
@@ -93,7 +121,7 @@ static void spread_steps(struct tally *interval, struct tally *unstepped)
 
 void meter_end_interval(struct meter *meter)
 {
-    meter_sample(meter);
+    read_totals(meter);
     for (size_t i = 0; i < meter->board.channels.count; i++) {
         const struct channel *channel = meter->board.channels.items[i];
         struct tally *interval = &meter->interval[i];
@@ -103,6 +131,7 @@ void meter_end_interval(struct meter *meter)
         if (channel->flags & CHANNEL_MUST_MOVE)
             spread_steps(interval, &meter->unstepped[i]);
     }
+    mark_short_totals(meter);
 }
 
 void meter_stop(struct meter *meter)
