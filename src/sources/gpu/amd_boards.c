@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DRIVER "/sys/bus/pci/drivers/amdgpu"
+#define CARDS "/sys/class/drm"
 #define NODES "/sys/class/kfd/kfd/topology/nodes"
 
 /* A device as ROCm counts them. */
@@ -22,11 +22,11 @@ struct agents {
     size_t count;
 };
 
-static bool is_apu(const char *address)
+static bool is_apu(const char *card)
 {
     enum { FORMAT_AT = 2, FIRST_APU_FORMAT = 2 };
     unsigned char header[4] = {0};
-    int fd = sys_open(O_RDONLY, DRIVER "/%s/gpu_metrics", address);
+    int fd = sys_open(O_RDONLY, CARDS "/%s/device/gpu_metrics", card);
     if (fd < 0)
         return false;
     bool apu = read(fd, header, sizeof(header)) > FORMAT_AT && header[FORMAT_AT] >= FIRST_APU_FORMAT;
@@ -34,13 +34,25 @@ static bool is_apu(const char *address)
     return apu;
 }
 
-static struct amd_board describe(const char *address)
+/* NULL unless it is an AMD card. Connectors are listed beside the cards, as card0-DP-1. */
+static const char *address_of(const char *card, struct pool *pool)
+{
+    char vendor[16];
+    if (!starts_with(card, "card") || strchr(card, '-') ||
+        sys_read_text(vendor, sizeof(vendor), CARDS "/%s/device/vendor", card) < 0 ||
+        strcmp(vendor, "0x1002") != 0)
+        return NULL;
+    const char *path = sys_resolve(pool, CARDS "/%s/device", card);
+    return path && strchr(path, ':') ? strrchr(path, '/') + 1 : NULL;
+}
+
+static struct amd_board describe(const char *card, const char *address)
 {
     static const char MI300A[] = "0x74a0";
     char id[16];
-    sys_read_text(id, sizeof(id), DRIVER "/%s/device", address);
+    sys_read_text(id, sizeof(id), CARDS "/%s/device/device", card);
     return (struct amd_board){.address = address,
-                              .includes_cpu = strcmp(id, MI300A) == 0 || is_apu(address),
+                              .includes_cpu = strcmp(id, MI300A) == 0 || is_apu(card),
                               .has_two_dies = strcmp(id, "0x7408") == 0 || strcmp(id, "0x740c") == 0};
 }
 
@@ -132,16 +144,16 @@ static void filter(struct amd_boards *boards, struct agents *agents, const char 
 struct amd_boards amd_list_boards(struct pool *pool, bool obey_cuda)
 {
     struct names entries;
-    sys_list(pool, &entries, DRIVER);
+    sys_list(pool, &entries, CARDS);
     struct amd_boards boards = {pool_alloc(pool, entries.count * sizeof(struct amd_board)), 0};
     for (size_t i = 0; boards.items && i < entries.count; i++) {
-        if (!strchr(entries.items[i], ':'))
+        const char *address = address_of(entries.items[i], pool);
+        if (!address)
             continue;
-        /* The natural order of names is not that of hexadecimal numbers. */
         size_t at = boards.count++;
-        for (; at > 0 && strcmp(boards.items[at - 1].address, entries.items[i]) > 0; at--)
+        for (; at > 0 && strcmp(boards.items[at - 1].address, address) > 0; at--)
             boards.items[at] = boards.items[at - 1];
-        boards.items[at] = describe(entries.items[i]);
+        boards.items[at] = describe(entries.items[i], address);
     }
     if (boards.count) {
         struct agents agents = list_agents(&boards, pool);

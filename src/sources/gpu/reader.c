@@ -9,15 +9,19 @@ static const double CHECK_SECONDS = 0.35;
 /* Of the lowest power seen so far. It leaves room for a GPU that idles between two busy readings. */
 static const double LEAST_SHARE = 0.25;
 
+/* An energy counter's last check against power. */
+struct check {
+    double seconds; /* 0 before the first */
+    uint64_t count;
+    double watts, least_watts;
+    enum { SOUND, JUST_FAILED, FAILED } verdict;
+};
+
 struct slot {
     struct gpu_sensor sensor;
     size_t same_call; /* the first slot that asks the library the same question */
     struct reading answer;
-
-    /* For an energy counter: its last check against power. */
-    double checked_at, least_watts;
-    uint64_t checked_count;
-    bool stuck;
+    struct check check;
 };
 
 struct reader {
@@ -32,7 +36,7 @@ void *gpu_open(struct channel *const *channels, size_t count, const struct targe
     for (; reader && reader->count < count; reader->count++) {
         struct slot *slot = &reader->slots[reader->count];
         *slot = (struct slot){.sensor = *(const struct gpu_sensor *)channels[reader->count]->detail,
-                              .least_watts = NAN};
+                              .check.least_watts = NAN};
         while (reader->slots[slot->same_call].sensor.gpu.number != slot->sensor.gpu.number ||
                reader->slots[slot->same_call].sensor.quantity != slot->sensor.quantity)
             slot->same_call++;
@@ -41,33 +45,43 @@ void *gpu_open(struct channel *const *channels, size_t count, const struct targe
 }
 
 /* Drivers have frozen the counter, or scaled it wrongly, while the GPU drew power. */
-static bool is_stuck(struct slot *slot)
+static void check_against_power(struct check *check, const struct gpu *gpu, struct reading *energy)
 {
-    const struct gpu *gpu = &slot->sensor.gpu;
     double now = clock_seconds();
-    if (slot->checked_at && now - slot->checked_at < CHECK_SECONDS)
-        return slot->stuck;
+    bool restart = !check->seconds || check->verdict == JUST_FAILED;
+    if (!restart && now - check->seconds < CHECK_SECONDS)
+        return;
     struct reading power;
-    if (gpu_ask(gpu, GPU_POWER, &power) == 0)
-        slot->least_watts = fmin(slot->least_watts, power.level);
-    double joules = (double)(slot->answer.count - slot->checked_count) * gpu->joules_per_count;
-    double least = LEAST_SHARE * slot->least_watts * (now - slot->checked_at);
-    slot->stuck = slot->checked_at && (isnan(least) ? joules == 0 : joules < least);
-    slot->checked_at = now;
-    slot->checked_count = slot->answer.count;
-    return slot->stuck;
+    double watts = gpu_ask(gpu, GPU_POWER, &power) == 0 ? power.level : NAN;
+    struct check last = *check;
+    *check = (struct check){now, energy->count, watts, fmin(last.least_watts, watts), last.verdict};
+    if (restart) {
+        check->verdict = last.verdict == SOUND ? SOUND : FAILED;
+        return;
+    }
+    double seconds = now - last.seconds;
+    double joules = (double)(energy->count - last.count) * gpu->joules_per_count;
+    double by_power = (last.watts + watts) / 2 * seconds;
+    if (joules > fmax(0, LEAST_SHARE * check->least_watts * seconds)) {
+        check->verdict = SOUND;
+    } else if (last.verdict == SOUND && by_power > joules) {
+        /* Readings since the last check have been given out, so this one makes up for them. */
+        energy->count = last.count + (uint64_t)(by_power / gpu->joules_per_count);
+        check->verdict = JUST_FAILED;
+    } else {
+        check->verdict = FAILED;
+    }
 }
 
 static void ask(struct slot *slot)
 {
-    const struct gpu *gpu = &slot->sensor.gpu;
-    slot->answer.error = gpu_ask(gpu, slot->sensor.quantity, &slot->answer);
-    if (slot->sensor.quantity != GPU_ENERGY)
-        return;
-    if (slot->answer.error)
-        slot->checked_at = 0;
-    else if (is_stuck(slot))
-        slot->answer.error = ESTALE;
+    slot->answer.error = gpu_ask(&slot->sensor.gpu, slot->sensor.quantity, &slot->answer);
+    if (slot->answer.error) {
+        slot->check.seconds = 0;
+    } else if (slot->sensor.quantity == GPU_ENERGY) {
+        check_against_power(&slot->check, &slot->sensor.gpu, &slot->answer);
+        slot->answer.error = slot->check.verdict == FAILED ? ESTALE : 0;
+    }
 }
 
 bool gpu_read(void *opened, uint64_t ticks, struct reading *readings)
