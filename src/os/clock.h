@@ -22,6 +22,8 @@ const char *clock_name(void);
 
 uint64_t clock_ns(void);
 double clock_seconds(void);
+/* The calling thread's CPU time. */
+double clock_thread_seconds(void);
 /* Since 1970. */
 double clock_calendar(void);
 struct timespec clock_timespec(double seconds);

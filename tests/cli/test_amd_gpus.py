@@ -35,7 +35,8 @@ def plug_in(machine, count, device="0x740f"):
         machine.write(f"{folder}/vendor", "0x1002")
         card = f"sys/class/drm/card{count - index}"
         machine.write(f"{card}/dev", "226:0").with_name("device").symlink_to(f"../../../../{folder}")
-        properties = f"simd_count 416\nlocation_id {bus << 8}\ndomain 1\nunique_id {0xAB00CDEF00000000 + (index << 48)}"
+        unique = 0xAB00CDEF00000000 + (index << 48)
+        properties = f"simd_count 416\nlocation_id {bus << 8}\ndomain 1\nunique_id {unique}"
         machine.write(f"sys/class/kfd/kfd/topology/nodes/{count - index}/properties", properties)
 
 

@@ -1,5 +1,7 @@
 """NVIDIA GPUs, on a stand-in library that is compiled with NVIDIA's nvml.h."""
 
+import json
+
 import pytest
 
 from support import gpus
@@ -8,7 +10,8 @@ from support.summary import measure, record_alone
 
 THREE = ["watts=100", "watts=200", "watts=400"]
 UUID = "ab{}cdef-0000-1111-2222-333344445555".format
-GPM = "graphics sm sm-occupancy integer fp16 fp32 fp64 tensor tensor-dfma tensor-hmma tensor-imma dram-bandwidth"
+GPM = "graphics sm sm-occupancy integer fp16 fp32 fp64 "
+GPM += "tensor tensor-dfma tensor-hmma tensor-imma dram-bandwidth"
 GPM_PERCENTS = [96, 64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2]
 
 
@@ -221,3 +224,10 @@ def test_gpm_failures_give_no_zero(on_gpus):
     assert summary.value("gpu.0.gpm.sm") == pytest.approx(0.64, rel=0.2)
     assert "refused" in reason(summary, "gpu.1.gpm.sm")
     assert on_gpus(["watts=1"], "gpu.0.gpm.sm").value("gpu.0.gpm.sm") != 0
+
+
+def test_a_costly_call_is_known_as_such(ergmeter, machine, library):
+    env = gpus.environment(machine, library, ["watts=1 cost=0.02", "watts=1"], {})
+    listed = json.loads(ergmeter("list", "--json", "-", env=env).stdout)["channels"]
+    costs = {channel["name"]: channel["read_cost"] for channel in listed}
+    assert costs["energy.gpu.1"] < 0.019 < costs["energy.gpu.0"]

@@ -8,8 +8,6 @@
 
 /* The firmware steps the counter each millisecond, but the kernel may keep an old copy for a while. */
 static const double STEP_PATIENCE = 0.12;
-/* Not measured: a read asks the firmware for its whole table. */
-#define READ_COST 200e-6
 
 static const struct amd_library *library;
 static uint64_t ids[AMD_MOST_DEVICES];
@@ -53,15 +51,8 @@ static const struct gpu_driver driver = {
     .permission_fix = "sudo usermod -aG render,video $USER",
     .energy_period = 1e-3,
     .level_period = 0.1,
-    .costs = {[GPU_ENERGY] = READ_COST,
-              [GPU_POWER] = READ_COST,
-              [GPU_POWER_LIMIT] = READ_COST,
-              [GPU_TEMPERATURE] = READ_COST,
-              [GPU_FREQUENCY] = READ_COST,
-              [GPU_MEMORY_FREQUENCY] = READ_COST,
-              [GPU_UTILIZATION] = READ_COST,
-              [GPU_MEMORY_UTILIZATION] = READ_COST,
-              [GPU_MEMORY_USED] = READ_COST},
+    /* A quick read came from the kernel's copy. This also keeps the library away from region edges. */
+    .least_cost = 200e-6,
 };
 
 static void examine_counter(struct gpu *gpu)

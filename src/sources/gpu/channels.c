@@ -1,9 +1,13 @@
 #include "sources/gpu/gpu.h"
 
+#include "os/clock.h"
+
 #include <errno.h>
+#include <math.h>
 
 /* Above any board or module. It tells a counter that was reset from one that grew. */
 static const double MOST_WATTS = 5000;
+static const double SLIGHT_COST = 20e-6;
 
 static const struct level {
     enum gpu_quantity quantity;
@@ -38,17 +42,32 @@ static struct channel energy_channel(const struct gpu *gpu, bool of_module, stru
                             .scope = SCOPE_GPU};
 }
 
-static int probe(const struct gpu *gpu, enum gpu_quantity quantity)
+struct probe {
+    int error;
+    double cost;
+};
+
+/* Costs differ widely between calls and drivers. A first call may also have to set something up. */
+static struct probe probe(const struct gpu *gpu, enum gpu_quantity quantity)
 {
-    struct reading reading;
-    return gpu_ask(gpu, quantity, &reading);
+    struct probe found = {.cost = INFINITY};
+    for (int i = 0; i < 2 && !found.error && found.cost > SLIGHT_COST; i++) {
+        struct reading reading;
+        double start = clock_thread_seconds();
+        found.error = gpu_ask(gpu, quantity, &reading);
+        found.cost = fmin(found.cost, clock_thread_seconds() - start);
+    }
+    found.cost = fmax(found.cost, gpu->driver->least_cost);
+    return found;
 }
 
-static void add_sensor(struct catalog *catalog, struct channel channel, struct gpu_sensor sensor, int error)
+static void add_sensor(struct catalog *catalog, struct channel channel, struct gpu_sensor sensor,
+                       struct probe found)
 {
+    int error = found.error;
     const struct gpu_driver *driver = sensor.gpu.driver;
     channel.update_period = sensor.quantity == GPU_ENERGY ? driver->energy_period : driver->level_period;
-    channel.read_cost += sensor.bits ? 0 : driver->costs[sensor.quantity];
+    channel.read_cost = found.cost;
     channel.detail = pool_copy(&catalog->set.pool, &sensor, sizeof(sensor));
     if (error == ENOTSUP)
         channel_disable(&channel, "this GPU or its driver does not report it", NULL);
@@ -69,16 +88,19 @@ static void add_energy(struct catalog *catalog, const struct gpu *gpu, struct ch
     channel.flags = gpu->includes_cpu ? 0 : CHANNEL_COMPONENT;
     channel.status = gpu->status;
     channel.reason = gpu->caveat ? gpu->caveat : gpu->counter_fault;
-    if (by_counter && !gpu->counter_fault && probe(gpu, GPU_ENERGY) == 0) {
+    struct probe counter =
+        by_counter && !gpu->counter_fault ? probe(gpu, GPU_ENERGY) : (struct probe){ENOTSUP, 0};
+    struct probe sensor = probe(gpu, power);
+    if (!counter.error) {
         channel.flags |= CHANNEL_MUST_MOVE;
         channel.scale = gpu->joules_per_count;
         channel.wrap = gpu->wrap;
         channel.max_rate = MOST_WATTS;
-        channel.read_cost = gpu->driver->costs[GPU_POWER]; /* for the cross-check */
-        add_sensor(catalog, channel, (struct gpu_sensor){*gpu, GPU_ENERGY, 0}, 0);
+        counter.cost += sensor.cost; /* for the cross-check */
+        add_sensor(catalog, channel, (struct gpu_sensor){*gpu, GPU_ENERGY, 0}, counter);
     } else {
         channel.kind = CHANNEL_INTEGRAL;
-        add_sensor(catalog, channel, (struct gpu_sensor){*gpu, power, 0}, probe(gpu, power));
+        add_sensor(catalog, channel, (struct gpu_sensor){*gpu, power, 0}, sensor);
     }
 }
 
@@ -106,7 +128,8 @@ void gpu_add(struct catalog *catalog, const struct gpu *gpu)
 void gpu_add_throttles(struct catalog *catalog, const struct gpu *gpu, const struct gpu_throttle *throttles,
                        size_t count)
 {
-    int error = probe(gpu, GPU_THROTTLE);
+    struct probe found = probe(gpu, GPU_THROTTLE);
+    found.cost /= (double)count; /* one call serves them all */
     for (size_t i = 0; i < count; i++) {
         struct channel channel = {
             .name = pool_printf(&catalog->set.pool, "gpu.%d.throttle.%s", gpu->number, throttles[i].name),
@@ -114,9 +137,8 @@ void gpu_add_throttles(struct catalog *catalog, const struct gpu *gpu, const str
             .about = throttles[i].about,
             .kind = CHANNEL_LEVEL,
             .scope = SCOPE_GPU,
-            .read_cost = gpu->driver->costs[GPU_THROTTLE] / (double)count, /* one call serves them all */
         };
-        add_sensor(catalog, channel, (struct gpu_sensor){*gpu, GPU_THROTTLE, throttles[i].bits}, error);
+        add_sensor(catalog, channel, (struct gpu_sensor){*gpu, GPU_THROTTLE, throttles[i].bits}, found);
     }
 }
 

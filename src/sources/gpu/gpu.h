@@ -31,7 +31,7 @@ struct gpu_driver {
     int (*read)(void *device, enum gpu_quantity quantity, struct reading *reading);
     const char *permission_fix;
     double energy_period, level_period; /* seconds between the sensors' updates */
-    double costs[GPU_QUANTITIES];       /* seconds of CPU time for a read */
+    double least_cost;                  /* seconds that a read counts as, however quick it seems */
 };
 
 struct gpu {

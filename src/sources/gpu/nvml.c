@@ -110,7 +110,6 @@ static const struct gpu_driver driver = {
     .permission_fix = PERMISSION_FIX,
     .energy_period = 0.1,
     .level_period = 0.1,
-    .costs = {[GPU_ENERGY] = 100e-6},
 };
 
 /* A Grace Hopper module's GPU hangs on the NUMA node that has the number of its CPU's socket. */

@@ -150,7 +150,9 @@ int nv_list_boards(struct nv_boards *boards, struct pool *pool)
     if (result)
         return result;
     boards->items = pool_alloc(pool, count * sizeof(struct nv_board));
-    for (; boards->items && boards->count < count; boards->count++)
+    if (!boards->items)
+        return 0;
+    for (; boards->count < count; boards->count++)
         describe(&boards->items[boards->count], (unsigned)boards->count);
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
     if (list)

@@ -8,7 +8,6 @@
 
 /* NVML wants two samples to be over 100 ms apart. */
 static const double SHORTEST_INTERVAL = 0.101;
-static const double SAMPLE_COST = 1e-3;
 static const double COUNTS_PER_SECOND = 1e9;
 
 static const struct metric {
@@ -51,7 +50,6 @@ static void add_metrics(struct catalog *catalog, const struct nv_board *board)
             .flags = CHANNEL_DETAIL, /* so that gpu.* does not take the counters from a profiler */
             .scale = 1 / COUNTS_PER_SECOND,
             .update_period = SHORTEST_INTERVAL,
-            .read_cost = SAMPLE_COST / (double)COUNT_OF(metrics),
             .detail = pool_copy(pool, &(struct detail){board->device, i}, sizeof(struct detail)),
         };
         if (!supported)
@@ -149,7 +147,10 @@ static void *open_metrics(struct channel *const *channels, size_t count, const s
         return NULL;
     for (; reader->count < count; reader->count++) {
         const struct detail *detail = channels[reader->count]->detail;
+        /* Discovery may not take a sample, so its cost is learnt here. */
+        double start = clock_thread_seconds();
         const struct monitor *monitor = monitor_of(reader, detail->device);
+        channels[reader->count]->read_cost = clock_thread_seconds() - start;
         reader->readings[reader->count] = &monitor->integrals[detail->metric].given;
         if (!monitor->sampled_at)
             channel_disable(channels[reader->count], "the driver refused a GPM sample",

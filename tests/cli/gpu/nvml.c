@@ -49,6 +49,12 @@ static nvmlDevice_t handle(unsigned gpu, unsigned instance)
     return &devices[gpu][instance];
 }
 
+static void spin(double seconds)
+{
+    for (clock_t until = clock() + (clock_t)(seconds * CLOCKS_PER_SEC); clock() < until;)
+        continue;
+}
+
 nvmlReturn_t nvmlInit_v2(void)
 {
     log_call("init");
@@ -110,6 +116,7 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned i
 
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)
 {
+    spin(number(device->gpu, "cost", 0));
     *energy = (unsigned long long)(counted_joules(device->gpu, 0.1) * 1e3);
     return status(device, "energy");
 }
