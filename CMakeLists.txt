@@ -57,6 +57,7 @@ if(NOT ERGMETER_LIBRARY_ONLY)
   set_target_properties(ergmeter_command PROPERTIES OUTPUT_NAME ergmeter)
   target_include_directories(ergmeter_command PRIVATE cli)
   target_link_libraries(ergmeter_command PRIVATE ergmeter_objects PkgConfig::jansson)
+  include(cmake/meters.cmake)
 
   include(CheckLanguage)
   check_language(CXX)

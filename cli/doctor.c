@@ -2,6 +2,8 @@
 #include "base/json.h"
 #include "core/cpu_id.h"
 #include "core/meter.h"
+#include "meters/http_client.h"
+#include "meters/snmp_client.h"
 #include "os/host.h"
 #include "os/switch_watch.h"
 #include "os/sysfs.h"
@@ -131,6 +133,20 @@ static void try_regions(struct diagnosis *diagnosis)
                                  .detail = fast ? "without system calls" : "by a system call at each edge"});
 }
 
+static void try_library(struct diagnosis *diagnosis, const char *topic, int result, const char *use)
+{
+    add_finding(diagnosis, result == 0 ? (struct finding){topic, true, .detail = use}
+                                       : (struct finding){topic, false, .reason = erg_error()});
+}
+
+static int try_meters(struct diagnosis *diagnosis, const struct arguments *arguments)
+{
+    static const struct topic given = {"outside meter", "energy.node", TARGET_CALLER};
+    try_library(diagnosis, "SNMP meters", snmp_client_load(), "with --meter snmp://HOST");
+    try_library(diagnosis, "Redfish meters", http_client_load(), "with --meter redfish://HOST");
+    return option_value(arguments, "meter") ? try_topic(diagnosis, &given) : 0;
+}
+
 static void describe_machine(struct diagnosis *diagnosis)
 {
     struct utsname system = {0};
@@ -220,6 +236,8 @@ static int run(const struct arguments *arguments)
     int result = sensor_options_apply(arguments);
     for (size_t i = 0; result == 0 && i < COUNT_OF(topics); i++)
         result = try_topic(&diagnosis, &topics[i]);
+    if (result == 0)
+        result = try_meters(&diagnosis, arguments);
     try_regions(&diagnosis);
     static const struct renderers renderers = {render_text, render_json, render_csv};
     int status = result < 0 ? complain(EXIT_FAILED, "%s", erg_error())

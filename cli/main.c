@@ -1,5 +1,6 @@
 #include "base/nearest.h"
 #include "command.h"
+#include "meters/secrets.h"
 
 #include <ergmeter.h>
 #include <string.h>
@@ -28,6 +29,7 @@ static void print_help(FILE *stream)
 
 int main(int argc, char **argv)
 {
+    secrets_take();
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

@@ -5,6 +5,8 @@
 
 // clang-format off
 #define SENSOR_OPTIONS \
+    {0, "meter", "METER", "an outside meter: snmp://HOST?outlets=1,2, redfish://HOST or command:CMD"}, \
+    {0, "meter-period", "TIME", "how often the meters have a new reading; 1s by default"}, \
     {0, "estimate", "MODEL", "estimate energy: idle=20W,busy=150W, or a file from `ergmeter fit`"}
 // clang-format on
 

@@ -71,6 +71,8 @@ static int make_plan(struct plan *plan, const struct arguments *arguments)
         text_printf(&plan->channels, "%s,", names);
     if (!plan->channels.length)
         text_add(&plan->channels, "default");
+    if (option_value(arguments, "meter"))
+        text_add(&plan->channels, ",energy.node");
 
     if (option_value(arguments, "share"))
         text_add(&plan->channels, ",share.*");

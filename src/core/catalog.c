@@ -23,10 +23,13 @@ void source_register(const struct source *source)
 
 const struct source *source_at(size_t index)
 {
+    for (size_t i = 0; i < COUNT_OF(added_sources) && added_sources[i]; i++)
+        if (index-- == 0)
+            return added_sources[i];
     for (const struct source *const *source = source_registry; *source; source++)
         if (index-- == 0)
             return *source;
-    return index < COUNT_OF(added_sources) ? added_sources[index] : NULL;
+    return NULL;
 }
 
 const struct source *source_named(const char *name)

@@ -41,7 +41,8 @@ enum channel_flag {
     CHANNEL_IN_SERIES = 1 << 7,  /* set by the selection: a time series has it too */
     CHANNEL_FAULTY =
         1 << 8, /* unavailable through a mistake, such as a wrong name, that `doctor` cannot explain */
-    CHANNEL_WITHHELD = 1 << 9, /* unavailable, and no later source may provide it: a hidden GPU's */
+    CHANNEL_WITHHELD =
+        1 << 9, /* unavailable, and no later source may provide it: a hidden GPU's, a dead meter's */
 };
 
 /* As `lag`: for a simulator's files, which step when it likes. */

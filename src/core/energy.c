@@ -58,13 +58,13 @@ static const struct channel *widest_whole(const struct channel_set *set)
     return widest;
 }
 
-/* A sensor that is there but locked says more than one that is absent. */
+/* A sensor that is there but locked says more than one that is absent. A withheld one speaks for itself. */
 static const struct channel *best_explanation(const struct channel_set *set)
 {
     const struct channel *first = NULL;
     for (size_t i = 0; i < set->count; i++) {
         const struct channel *channel = set->items[i];
-        if (!energy_is_channel(channel) || channel_is_available(channel))
+        if (!energy_is_channel(channel) || channel_is_available(channel) || channel->flags & CHANNEL_WITHHELD)
             continue;
         if (channel->flags & (CHANNEL_COMPONENT | CHANNEL_WHOLE))
             return channel;

@@ -66,14 +66,25 @@ int meter_start(struct meter *meter)
     return result;
 }
 
+/* Within one update, a power reading may still be that of the time before. */
+static void mark_if_too_short(struct tally *tally, const struct channel *channel)
+{
+    /* An interval of just one period is not too short for ending a little early. */
+    static const double LEAST_SHARE_OF_PERIOD = 0.9;
+    if (channel->kind == CHANNEL_INTEGRAL)
+        tally->coarse = tally->span < LEAST_SHARE_OF_PERIOD * channel->update_period ? tally->span : 0;
+}
+
 static void read_totals(struct meter *meter)
 {
     task_meter_sample(&meter->task);
     ledgers_read(&meter->board, meter->latest, 0);
     task_meter_tallies(&meter->task, meter->latest);
-    for (size_t i = 0; i < meter->board.channels.count; i++)
-        meter->total[i] =
-            tally_since(&meter->latest[i], &meter->at_start[i], meter->board.channels.items[i]->kind);
+    for (size_t i = 0; i < meter->board.channels.count; i++) {
+        const struct channel *channel = meter->board.channels.items[i];
+        meter->total[i] = tally_since(&meter->latest[i], &meter->at_start[i], channel->kind);
+        mark_if_too_short(&meter->total[i], channel);
+    }
 }
 
 static const double FEWEST_STEPS = 10;
@@ -127,6 +138,7 @@ void meter_end_interval(struct meter *meter)
         struct tally *interval = &meter->interval[i];
         *interval = tally_since(&meter->total[i], &meter->at_interval_start[i], channel->kind);
         interval->has_extremes = false;
+        mark_if_too_short(interval, channel);
         meter->at_interval_start[i] = meter->total[i];
         if (channel->flags & CHANNEL_MUST_MOVE)
             spread_steps(interval, &meter->unstepped[i]);

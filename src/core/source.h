@@ -84,8 +84,8 @@ struct source {
 /* In order of preference, ending with NULL. */
 extern const struct source *const source_registry[];
 
-/* Adds a source that the library does not link. Call it before any thread measures. */
+/* Adds a source that the library does not link. Call it before any catalog is used. */
 void source_register(const struct source *source);
-/* The registry, then those added; NULL past the end. */
+/* Those added, which the user asked for, then the registry; NULL past the end. */
 const struct source *source_at(size_t index);
 const struct source *source_named(const char *name);
