@@ -26,12 +26,16 @@
     X(cpu_temperature) \
     X(hwmon) \
     X(hwmon_slow) \
+    X(rails) \
+    X(drm) \
     \
     /* last resorts */ \
     X(msr_cstate) \
     X(msr_frequency) \
     X(cpufreq) \
     X(msr_rapl) \
+    X(cray) \
+    X(cray_accelerators) \
     /* made of other channels */ \
     X(share) \
     X(estimate)

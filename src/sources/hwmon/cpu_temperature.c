@@ -126,8 +126,7 @@ static void add_packages(struct scan *scan)
     for (size_t i = 0; i < scan->zone_count; i++) {
         int socket = grace_socket(scan, &scan->zones[i]);
         if (socket >= 0)
-            add_package(scan, scan_package_id(scan, socket),
-                        (struct hottest){zone_channel(), zone_sensor(scan, &scan->zones[i])});
+            add_package(scan, socket, (struct hottest){zone_channel(), zone_sensor(scan, &scan->zones[i])});
     }
 }
 

@@ -127,11 +127,17 @@ static void leave_out_of_energy_if_dead(struct channel *channel)
         channel->flags &= ~(unsigned)(CHANNEL_COMPONENT | CHANNEL_WHOLE);
 }
 
+bool outside_meter_is_given(void)
+{
+    return source_named("meter") != NULL;
+}
+
 static void add(struct catalog *catalog, struct channel channel, struct sensor sensor,
                 int (*check)(const struct sensor *))
 {
     struct pool *pool = &catalog->set.pool;
-    if (!sensor.files.count || catalog_has(catalog, channel.name))
+    if (!sensor.files.count || catalog_has(catalog, channel.name) ||
+        (channel.flags & CHANNEL_WHOLE && outside_meter_is_given()))
         return;
     struct sensor kept = sensor;
     kept.files = (struct names){0};

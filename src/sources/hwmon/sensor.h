@@ -35,6 +35,9 @@ void sensor_add_tried(struct catalog *catalog, struct channel channel, struct se
 /* Adds a sum of channels that were added before. It is unavailable if one of them is. */
 void sensor_add_sum(struct catalog *catalog, struct channel sum);
 
+/* The user's choice of a meter goes before the machine's own energy.node. */
+bool outside_meter_is_given(void);
+
 void *sensors_open(struct channel *const *channels, size_t count, const struct target *target,
                    struct pool *pool);
 bool sensors_read(void *reader, uint64_t ticks, struct reading *readings);
