@@ -5,6 +5,7 @@ import re
 
 import pytest
 from pytest import approx
+
 from support.summary import measure, parse
 from support.trees import CPU, cpu_files, write_tree
 
@@ -237,3 +238,9 @@ def test_a_locked_rail_explains_energy(ergmeter, as_user):
     (root / IIO / "in_power0_input").chmod(0o400 if os.geteuid() == 0 else 0)
     summary = measure(ergmeter, "-e", "energy", "true", env={"ERGMETER_SYSROOT": root}, **as_user)
     assert summary["values"]["energy"]["fix"] == f"sudo chmod a+r /{IIO}/in_power0_input"
+
+
+def test_the_users_meter_goes_before_the_machines(ergmeter, tmp_path):
+    env = {"ERGMETER_SYSROOT": write_tree(tmp_path, meter(0, "Dell", 210))}
+    summary = measure(ergmeter, "--meter", "command:echo 500", "sleep", "0.5", env=env)
+    assert summary.value("power.node") == approx(500, rel=0.2)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from pytest import approx
+
 from support.summary import parse
 
 JOB = r"""#!/bin/sh

@@ -47,6 +47,17 @@ static void add_grace_rails(struct scan *scan, const struct grace_rail *rail)
     }
 }
 
+static bool has_locked_package(const struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->set.count; i++) {
+        const struct channel *channel = catalog->set.items[i];
+        if (starts_with(channel->name, "energy.package.") && channel->flags & CHANNEL_COMPONENT &&
+            channel->fix && !channel_is_available(channel))
+            return true;
+    }
+    return false;
+}
+
 /* Only a lone meter that names no socket can be taken for the whole machine's. */
 static void add_node_meter(struct scan *scan)
 {
@@ -72,7 +83,9 @@ static void add_node_meter(struct scan *scan)
     channel.name = "energy.node";
     channel.about = "the whole machine, by its ACPI power meter";
     channel.scope = SCOPE_NODE;
-    channel.flags = CHANNEL_WHOLE;
+    /* Where RAPL is only locked, `energy` says how to unlock it, and does not change its meaning with the
+     * user. */
+    channel.flags = has_locked_package(scan->catalog) ? 0 : CHANNEL_WHOLE;
     struct sensor sensor = input->sensor;
     sensor.never_zero = true;
     sensor_add_tried(scan->catalog, channel, sensor);

@@ -203,7 +203,7 @@ static void list_inputs(struct scan *scan, struct chip *chip, const char *folder
 
 static void tell_inputs_apart(struct scan *scan, struct input *inputs, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; inputs && i < count; i++) {
         const char *key = inputs[i].key;
         for (size_t j = i + 1; j < count; j++) {
             if ((inputs[i].type == INPUT_TEMPERATURE) != (inputs[j].type == INPUT_TEMPERATURE) ||
