@@ -146,6 +146,15 @@ def test_a_meter_stands_apart_from_rapl(ergmeter, machine):
     assert summary.value("energy.node") > 0
 
 
+def test_a_meter_replaces_the_machines_own_even_when_it_fails(ergmeter, machine):
+    machine.write("sys/cray/pm_counters/energy", "1000 J 1 us")
+    own = ergmeter("list", "energy.node", env=machine.env).stdout
+    assert "energy.node" in own
+    assert "unavailable" not in own
+    assert watts(ergmeter, "command:echo 100", env=machine.env) == 100
+    assert "ended with status 1" in cause(ergmeter, "command:false", env=machine.env)
+
+
 def test_a_dead_meter_is_shown_and_leaves_the_explanation_of_energy(ergmeter, machine):
     without = measure(ergmeter, "--", "true", env=machine.env)
     result = ergmeter("run", "--meter", "command:false", "--json", "-", "--", "true", env=machine.env)
