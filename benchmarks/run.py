@@ -51,6 +51,30 @@ def ratio_row(what: str, race: dict[str, float], name: str, target: float | None
     return what, result, f"<= {target} x" if target else "", ratio <= target if target else None
 
 
+def share_of_a_core(command: Command, env: dict[str, str], seconds: float, settle: float = 0.3) -> float:
+    """Of the tool's own threads, between two moments while its command sleeps."""
+
+    def cpu_ns(pid: int) -> int:
+        tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+        return sum(int(task.read_text().split()[0]) for task in tasks)
+
+    with subprocess.Popen(
+        [*words(command), "sleep", "60"],
+        env=os.environ | env,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as tool:
+        time.sleep(settle)
+        before, start = cpu_ns(tool.pid), time.monotonic_ns()
+        time.sleep(seconds)
+        share = (cpu_ns(tool.pid) - before) / (time.monotonic_ns() - start)
+        if tool.poll() is not None:
+            sys.exit(f"{' '.join(words(command))} failed")
+        os.killpg(tool.pid, signal.SIGKILL)
+    return share
+
+
 class Bench:
     def __init__(self, build: Path, scratch: Path) -> None:
         self.build = build
@@ -144,40 +168,35 @@ class Bench:
         yield "  peak memory", f"{mebibytes:.1f} MiB", "<= 4 MiB", mebibytes <= 4
 
     def sampler(self) -> Iterator[Row]:
-        def share_of_a_core(command: Command, env: dict[str, str], seconds: float) -> float:
-            """Of the tool's own threads, between two moments while its command sleeps."""
-
-            def cpu_ns(pid: int) -> int:
-                return sum(
-                    int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")
-                )
-
-            with subprocess.Popen(
-                [*words(command), "sleep", "60"],
-                env=os.environ | env,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            ) as tool:
-                time.sleep(0.3)
-                before, start = cpu_ns(tool.pid), time.monotonic_ns()
-                time.sleep(seconds)
-                share = (cpu_ns(tool.pid) - before) / (time.monotonic_ns() - start)
-                os.killpg(tool.pid, signal.SIGKILL)
-            return share
-
         record = self.scratch / "record"
         energy = make_energy_counters(self.scratch / "plain", advancing=False)
-        for what, options in (("Sampler, by default", []), ("  writing a record", ["-o", str(record)])):
+        cases: dict[str, Command] = {"Sampler, by default": [], "  writing a record": ["-o", record]}
+        for what, options in cases.items():
             share = min(share_of_a_core([self.ergmeter, "run", *options, "--"], energy, 2) for _ in range(3))
             yield what, f"{share:.3%} of a core", "<= 0.2%", share <= 0.002
         ours: Command = [self.ergmeter, "run", "-I", "10ms", "-o", record, "--"]
         theirs: Command = ["perf", "stat", "-I", "10", "-o", self.scratch / "perf", "--"]
-        contenders = [(ours, {}), (ours, energy), (theirs, {})]
+        contenders: list[tuple[Command, dict[str, str]]] = [(ours, {}), (ours, energy), (theirs, {})]
         shares = [[share_of_a_core(command, env, 1) for command, env in contenders] for _ in range(6)]
         without, with_energy, perf = (min(column) * 1e4 for column in zip(*shares, strict=True))
         for what, us in (("  at 10 ms", without), ("  at 10 ms, with two energy counters", with_energy)):
             result = f"{us / perf:.2f} x perf stat -I 10 ({us:.0f} / {perf:.0f} us a tick)"
             yield what, result, "<= 0.5 x", us <= perf / 2
+
+    def watch(self) -> Iterator[Row]:
+        what, name = "watch at 1 s, 512 CPUs, 1,024 descriptors", "intel-granite-rapids-2s"
+        captures = os.environ.get("ERGMETER_TEST_CAPTURES")
+        if not captures:
+            yield what, "needs ERGMETER_TEST_CAPTURES", "<= 1%", None
+            return
+        root = self.scratch / name
+        env = make_energy_counters(root, advancing=False) | {"ERGMETER_SYSROOT": str(root)}
+        output_of(["tar", "-xf", f"{captures}/sysfs/{name}/{name}.tar.gz", "-C", root], {})
+        rows = "".join(f"cpu{cpu} 123456 0 12345 12345678 123 0 12 0 0 0\n" for cpu in ["", *range(512)])
+        (root / "proc/stat").write_text(rows)
+        command: Command = ["prlimit", "--nofile=1024", self.ergmeter, "watch", "--"]
+        share = min(share_of_a_core(command, env, 8, settle=2.5) for _ in range(2))
+        yield what, f"{share:.2%} of a core", "<= 1%", share <= 0.01
 
     def memory(self) -> Iterator[Row]:
         found = json.loads(
@@ -203,6 +222,7 @@ def main() -> None:
             bench.instructions,
             bench.start_up,
             bench.sampler,
+            bench.watch,
             bench.memory,
         ]
         print("Energy comes from", "simulated counters." if bench.energy else "this machine's RAPL.")

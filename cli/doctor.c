@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "core/cpu_id.h"
 #include "core/meter.h"
+#include "core/selection.h"
 #include "meters/http_client.h"
 #include "meters/snmp_client.h"
 #include "os/host.h"
@@ -28,6 +29,14 @@ static const struct topic {
     {"whole-machine counters", "cpu-clock", TARGET_CPUS},
     {"energy", "energy", TARGET_CALLER},
     {"CPU energy", "energy.package.*,energy.dram.*,energy.core.*,energy.psys", TARGET_CALLER},
+    {"GPU energy", "energy.gpu.*", TARGET_CALLER},
+    {"whole-machine meter", "energy.node", TARGET_CALLER},
+    {"C-state residency", "residency.*", TARGET_CALLER},
+    {"C-state requests", "idle.*", TARGET_CALLER},
+    {"frequency", "frequency", TARGET_CALLER},
+    {"temperature", "temperature.*", TARGET_CALLER},
+    {"process I/O", "io.read,io.written,io.storage-read,io.storage-written", TARGET_CALLER},
+    {"disks", "disk.*", TARGET_CALLER},
 };
 
 struct finding {
@@ -65,7 +74,7 @@ static bool is_incidental(const struct channel *channel, const char *asked)
 
 static void judge(struct diagnosis *diagnosis, const struct topic *topic, const struct channel_set *channels)
 {
-    enum { NAMES_SHOWN = 4 };
+    enum { NAMES_SHOWN = 2 };
     struct finding finding = {.topic = topic->title};
     struct text names = {0};
     size_t seen = 0;
@@ -101,7 +110,7 @@ static int try_topic(struct diagnosis *diagnosis, const struct topic *topic)
     cpu_list_add(&one, sched_getcpu());
     struct target target = {.kind = topic->target, .id = getpid(), .cpus = &one};
     struct meter meter = {0};
-    int result = meter_select(&meter, topic->channels, 0);
+    int result = meter_select(&meter, topic->channels, SELECT_LENIENT);
     if (result == 0)
         result = meter_open(&meter, &target, BOARD_SENSORS_ONLY);
     if (result == 0)

@@ -1,4 +1,5 @@
 import pytest
+
 from support.machine import Machine
 from support.summary import measure, record_alone
 

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from support.machine import Machine
 from support.summary import parse
 

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from pytest import approx
+
 from support.summary import measure, parse, record_alone
 
 
@@ -91,7 +92,10 @@ def test_a_reset_is_an_unknown_interval(machine, script, summarise, count):
     counter = machine.package(40, count=100 * 10**9)
     steps = "+before sleep 200 -before +during sleep 600 write"
     command = script(
-        steps, counter, machine.model(40, count=count), *"sleep 600 -during +after sleep 200 -after".split()
+        steps,
+        counter,
+        machine.model(40, count=count),
+        *["sleep", "600", "-during", "+after", "sleep", "200", "-after"],
     )
     summary = summarise(command, env=machine.env)
     package = summary["values"]["energy.package.0"]
@@ -192,8 +196,10 @@ def test_short_regions_inside_long_ones_do_not_blur_them(machine, script, summar
 
 def test_regions_shorter_than_the_sensors_update(machine, script, summarise):
     machine.package(50, step_ns=1_000_000)
-    summary = summarise(script("repeat 400000 [ +a +inner -inner -a +b -b ]"), env=machine.env)
-    assert {region["values"]["energy"]["status"] for region in summary["regions"]} == {"attributed"}
+    summary = summarise(
+        script("repeat 400000 [ +a +inner -inner -a +b -b ] +rest sleep 100 -rest"), env=machine.env
+    )
+    assert [region["values"]["energy"]["status"] for region in summary["regions"][:3]] == ["attributed"] * 3
     assert sum(region.value("energy") for region in summary.top_level()) <= summary.value("energy")
     assert watts(summary.region("a")) == approx(50, rel=0.25)
     assert summary.region("a", "inner").value("energy") < summary.region("a").value("energy")

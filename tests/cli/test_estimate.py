@@ -4,6 +4,7 @@ import os
 
 import pytest
 from pytest import approx
+
 from support.summary import measure, parse, record_alone, report
 
 MODEL = "idle=10W,busy=90W,cpus=4"

@@ -9,6 +9,7 @@ import subprocess
 import time
 
 import pytest
+
 from support.summary import measure, parse, record_alone, report
 from support.tools import SOURCE, require, run, unavailable
 

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 from pytest import approx
+
 from support.summary import measure, record_alone, report
 from support.tools import run
 

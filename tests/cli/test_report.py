@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from pytest import approx
+
 from support.summary import Summary, measure, report
 from support.tools import SOURCE, run
 

@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 from pytest import approx
+
 from support.summary import measure, parse, report
 from support.tools import require, run
 
@@ -261,9 +262,7 @@ def test_agreement_with_gnu_time_and_perf_stat(ergmeter, user, job, sanitizer):
     perf = {fields[2].partition(":")[0]: float(fields[0]) for fields in lines}
     # perf also counts ergmeter itself, and time that the hypervisor takes; as a user, it misses the kernel's faults.
     assert 0.6 * perf["task-clock"] < summary.value("cpu-time") * 1000 < 1.1 * perf["task-clock"]
-    assert summary.value("page-faults") == approx(
-        perf["page-faults"], rel=0.1, abs=400
-    )
+    assert summary.value("page-faults") == approx(perf["page-faults"], rel=0.1, abs=400)
 
 
 def test_a_running_process_with_a_child_that_it_already_has(ergmeter, script):

@@ -2,6 +2,7 @@
 
 import pytest
 from pytest import approx
+
 from support.summary import parse
 
 JOB = r"""#!/bin/sh
