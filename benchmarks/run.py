@@ -28,7 +28,7 @@ def output_of(command: Command, env: dict[str, str]) -> str:
 
 
 def make_energy_counters(root: Path, *, advancing: bool) -> dict[str, str]:
-    """This machine's RAPL, or else files. Those that advance do so through a shim, which triples a read's cost."""
+    """This machine's RAPL, or else files. Advancing ones need a shim, which triples a read's cost."""
     if os.access("/sys/class/powercap/intel-rapl:0/energy_uj", os.R_OK):
         return {}
     for zone, name, watts in (("intel-rapl:0", "package-0", 50), ("intel-rapl:0:0", "dram", 5)):

@@ -70,9 +70,9 @@ void shared_lock_init(pthread_mutex_t *lock)
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    /* User-mode emulators have no robust lists. A zeroed mutex still excludes. */
+    /* User-mode emulators have no robust lists. A plain mutex still excludes. */
     if (pthread_mutex_init(lock, &attributes) != 0)
-        *lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        pthread_mutex_init(lock, NULL);
     pthread_mutexattr_destroy(&attributes);
 }
 

@@ -11,7 +11,7 @@ def machine(tmp_path, shim):
 
 @pytest.fixture
 def script(program):
-    """script("+a sleep 5 -a") is a command; tests/programs/script.c has the words. Later arguments are not split."""
+    """script("+a sleep 5 -a") is a command of tests/programs/script.c. Later arguments are not split."""
     return lambda text="", *words: [program("script"), *text.split(), *words]
 
 

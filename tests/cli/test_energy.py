@@ -14,7 +14,7 @@ def watts(summary, channel="energy"):
 
 
 def drawn(summary, true_watts, channel="energy"):
-    """Whether a run drew that power. Its first and last readings lie a scheduling delay outside its wall time."""
+    """Whether a run drew that power. Its readings lie a scheduling delay outside its wall time."""
     wall = summary.value("wall-time")
     return 0.99 * true_watts * wall <= summary.value(channel) <= 1.01 * true_watts * (wall + 0.03)
 
@@ -153,7 +153,7 @@ def test_regions_of_20_ms_that_alternate_in_power(machine, script, summarise):
 
 
 def test_alternating_regions_on_a_counter_that_steps_each_millisecond(machine, script, ergmeter):
-    """Without the allowance for its lag, `cool` reads 22 W. Each edge still adds noise, which 150 calls average."""
+    """Without the allowance for its lag, `cool` reads 22 W. The calls average out each edge's noise."""
     counter = machine.package(20, step_ns=1_000_000)
     steps = f"repeat 150 [ +hot power {counter} 100 sleep 20 -hot +cool power {counter} 20 sleep 20 -cool ]"
     summary = measure(ergmeter, *script(steps), env=machine.env)

@@ -260,7 +260,7 @@ def test_agreement_with_gnu_time_and_perf_stat(ergmeter, user, job, sanitizer):
         pytest.skip("agrees with GNU time, but perf does not work here")
     lines = [line.split(",") for line in (folder / "perf").read_text().splitlines() if "," in line]
     perf = {fields[2].partition(":")[0]: float(fields[0]) for fields in lines}
-    # perf also counts ergmeter itself, and time that the hypervisor takes; as a user, it misses the kernel's faults.
+    # perf also counts ergmeter, and time that the hypervisor takes. As a user it misses the kernel's faults.
     assert 0.6 * perf["task-clock"] < summary.value("cpu-time") * 1000 < 1.1 * perf["task-clock"]
     assert summary.value("page-faults") == approx(perf["page-faults"], rel=0.1, abs=400)
 

@@ -18,7 +18,7 @@ echo 50 >$watts
 part steady; ./ergmeter run --json - -- ./script +all sleep 4000 -all 2>/dev/null
 part after; cat $counter
 
-# Under emulation a write takes a good part of a millisecond, so each comes before the edge at which it counts.
+# Under emulation a write is slow, so each comes before the edge at which it counts.
 part alternating
 ./ergmeter run --json - -- ./script write $watts 100 repeat 200 [ +hot sleep 20 write $watts 20 -hot \
     +cool sleep 20 write $watts 100 -cool ] 2>/dev/null
