@@ -230,7 +230,7 @@ void scan_inputs(struct scan *scan, struct chip *chip)
 struct input *scan_input(struct scan *scan, struct chip *chip, enum input_type type, const char *name)
 {
     scan_inputs(scan, chip);
-    for (size_t i = 0; i < chip->input_count; i++) {
+    for (size_t i = 0; chip->inputs && i < chip->input_count; i++) {
         struct input *input = &chip->inputs[i];
         if (input->type == type && (strcmp(input->label, name) == 0 || strcmp(input->stem, name) == 0))
             return input;
