@@ -65,7 +65,9 @@ static int note_point(struct fit *fit, const struct meter *meter)
 static int measure_level(struct fit *fit, struct meter *meter, int busy, double seconds)
 {
     pthread_t *threads = pool_alloc(&fit->pool, (size_t)busy * sizeof(*threads));
-    int result = threads ? 0 : fail_no_memory();
+    if (!threads)
+        return fail_no_memory();
+    int result = 0;
     int started = 0;
     load_stops = false;
     while (result == 0 && started < busy &&

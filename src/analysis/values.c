@@ -204,7 +204,7 @@ struct erg_values values_evaluate(const struct channel_set *channels, const stru
                                     .progress = pool_alloc(&scratch, channels->count)};
     struct value *kept = pool_alloc(&scratch, channels->count * sizeof(struct value));
     struct erg_values values = {0};
-    for (size_t i = 0; !scratch.failed && i < channels->count; i++) {
+    for (size_t i = 0; evaluation.values && evaluation.progress && kept && i < channels->count; i++) {
         const struct channel *channel = channels->items[i];
         bool in_scope = scope == VALUES_OF_RUN ||
                         channel->flags & (scope == VALUES_OF_REGION ? CHANNEL_IN_REGIONS : CHANNEL_IN_SERIES);

@@ -202,7 +202,7 @@ const struct channel *catalog_find_again(struct catalog *catalog, const struct c
     }
     if (!source || (!found && catalog_find(catalog, known->name, &found) < 0))
         return NULL;
-    return channel_is_available(found) && source_named(found->source) == source ? found : NULL;
+    return found && channel_is_available(found) && source_named(found->source) == source ? found : NULL;
 }
 
 int catalog_gpu_number(struct catalog *catalog, const char *address, bool *is_new)

@@ -3,6 +3,7 @@
 #include "core/seat.h"
 #include "core/stopwatch.h"
 
+#include <errno.h>
 #include <math.h>
 #include <sched.h>
 #include <string.h>
@@ -159,8 +160,9 @@ static enum outcome read_sensors(struct board *board, size_t index)
         struct reading *reading = &board->readings[i];
         if (channel->flags & CHANNEL_FROM_OPEN)
             shift_to_ledger(reading, &board->offsets[i], tracker);
-        newly_failing |=
-            reading->error && (tracker->has_last || !ledger->seconds) && channel_is_available(channel);
+        /* A device that is asleep is no passing failure. */
+        newly_failing |= reading->error && reading->error != EHOSTDOWN &&
+                         (tracker->has_last || !ledger->seconds) && channel_is_available(channel);
         if (channel->flags & CHANNEL_MUST_MOVE && channel_is_available(channel)) {
             must_move = true;
             moved |= reading->error || !tracker->has_last || reading->count != tracker->last.count;

@@ -104,7 +104,7 @@ void builder_finish(struct builder *builder)
 void builder_destroy_tree(struct builder *builder)
 {
     builder_finish(builder);
-    if (builder->last_link)
+    if (builder->tree && builder->last_link)
         pthread_mutex_destroy(&builder->tree->settling);
     while (builder->block) {
         char *block = builder->block;

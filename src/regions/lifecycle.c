@@ -77,7 +77,7 @@ static void after_fork_in_child(void)
     if (session) {
         session->parents = parents_session;
         session->forking_thread = this_thread;
- parents_session = session;
+        parents_session = session;
     }
     session = NULL;
     this_thread = NULL;

@@ -26,8 +26,8 @@ struct session {
     pthread_mutex_t checkpoint_lock, catalog_lock;
     struct exited exited;
     /* In a forked child, what it has inherited and left: kept in reach for leak checkers. */
- struct session *parents;
- struct region_thread *forking_thread;
+    struct session *parents;
+    struct region_thread *forking_thread;
 };
 
 /* Returns 0, or an error from fail(). A session is never freed: other threads may be in regions to the last.

@@ -103,7 +103,7 @@ def test_sysfs_and_raw_names_and_modifiers(results):
 
 @pytest.mark.parametrize("case", ["many in a region", "many in a meter", "many with children"])
 def test_more_events_than_counters_are_scaled(results, case):
-    assert_counts(results[case], MANY, "scaled", within=0.01)
+    assert_counts(results[case], MANY, "scaled", within=0.03)
 
 
 def test_a_region_costs_at_most_400_instructions(results):

@@ -205,7 +205,8 @@ static char **run_with_one_operand(char **word)
         for (int fd = (int)whole(word[1]); fd < 1024; fd++)
             close(fd);
     } else if (IS("exit_in")) {
-        signal(SIGALRM, exit);
+        /* Unsafe, but programs do it. */
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = exit}, NULL);
         ualarm((useconds_t)whole(word[1]) * 1000, 0);
     } else if (IS("raise")) {
         raise((int)whole(word[1]));

@@ -115,6 +115,8 @@ struct row_ids {
 static size_t row_with_id(const struct row_ids *known, size_t count, uint64_t id)
 {
     size_t low = 0;
+    if (!known->ids)
+        return NO_PARENT;
     for (size_t high = count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (known->ids[middle] < id)
@@ -133,12 +135,12 @@ static bool read_region(struct snapshot *snapshot, struct record_file *file, str
     uint64_t id = member_count(line, "id", 0);
     if (!thread || !member_string(line, "name") || !json_is_number(json_object_get(line, "calls")) ||
         !json_is_number(json_object_get(line, "time_ns")) ||
-        (thread->count && id <= known->ids[thread->count - 1]))
+        (known->ids && thread->count && id <= known->ids[thread->count - 1]))
         return false;
     bool nested = json_object_get(line, "parent");
     size_t parent =
         nested ? row_with_id(known, thread->count, member_count(line, "parent", 9e18)) : NO_PARENT;
-    if (nested && (parent == NO_PARENT || known->depths[parent] == DEEPEST_REGION))
+    if (nested && (parent == NO_PARENT || !known->depths || known->depths[parent] == DEEPEST_REGION))
         return false;
     if (!snapshot->channels)
         list_region_channels(snapshot, file);
