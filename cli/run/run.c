@@ -148,7 +148,7 @@ static void follow(struct run *run)
     double interval = run->plan.interval;
     double start = clock_seconds();
     double interval_due = interval ? start + interval : INFINITY;
-    double checkpoint_due = start + CHECKPOINT_PERIOD;
+    double checkpoint_due = checkpoint_after(start, start);
     while (!subject_wait(&run->subject, fmin(interval_due, checkpoint_due))) {
         double now = clock_seconds();
         if (now >= interval_due) {
@@ -157,7 +157,7 @@ static void follow(struct run *run)
         }
         if (now >= checkpoint_due) {
             recorder_checkpoint(&run->recorder);
-            checkpoint_due += CHECKPOINT_PERIOD * (1 + floor((now - checkpoint_due) / CHECKPOINT_PERIOD));
+            checkpoint_due = checkpoint_after(start, now);
         }
     }
     if (interval)

@@ -10,18 +10,23 @@
 static atomic_int running;
 static _Atomic pid_t running_in;
 
+double checkpoint_after(double start, double now)
+{
+    return now + fmin(fmax(now - start, CHECKPOINT_PERIOD / 32), CHECKPOINT_PERIOD);
+}
+
 static void *sample(void *argument)
 {
     struct sampler *sampler = argument;
     _Atomic uint32_t *bell = &sampler->board->header->bell;
     double start = clock_seconds();
-    double checkpoint_due = start + (sampler->checkpoint ? FIRST_CHECKPOINT : CHECKPOINT_PERIOD);
+    double checkpoint_due = sampler->checkpoint ? checkpoint_after(start, start) : start + CHECKPOINT_PERIOD;
     for (;;) {
         uint32_t seen = atomic_load(bell);
         if (sampler->stopping)
             break;
         if (clock_seconds() >= checkpoint_due) {
-            checkpoint_due = clock_seconds() + fmin(clock_seconds() - start, CHECKPOINT_PERIOD);
+            checkpoint_due = checkpoint_after(start, clock_seconds());
             if (sampler->checkpoint)
                 sampler->checkpoint(sampler->context);
             /* A program that ends with pthread_exit lives as long as any thread, so this one must not stay.

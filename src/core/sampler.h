@@ -6,8 +6,8 @@
 /* A record is brought up to date this often, so that a kill loses less than a second. */
 #define CHECKPOINT_PERIOD 0.5
 
-/* Until then they come at doubling times from this one, so that a short life is not lost whole. */
-#define FIRST_CHECKPOINT (CHECKPOINT_PERIOD / 32)
+/* When the next is due. At first they come at doubling times, so that a short life is not lost whole. */
+double checkpoint_after(double start, double now);
 
 struct sampler {
     struct board *board;

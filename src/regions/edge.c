@@ -172,7 +172,8 @@ static COLD void begin_new(struct region_thread *thread, const char *given, cons
     if (!node && parent != thread->ignoring && parent->depth < DEEPEST_REGION) {
         struct host_state host = host_state_save();
         node = thread_make_room(thread) ? builder_add(&thread->builder, parent, name, hash) : NULL;
-        session_notice_overflow(thread->session);
+        if (node)
+            session_notice_region(thread->session, node);
         host_state_restore(host);
     }
     if (!node) {

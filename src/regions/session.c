@@ -104,10 +104,20 @@ static int start_sampler(struct session *session)
     return sampler_start(&session->meter.sampler);
 }
 
-void session_notice_overflow(struct session *session)
+void session_notice_region(struct session *session, const struct node *node)
 {
-    if (writes_regions(session) && !LOAD(session->sampling))
+    enum { MOST_PHASE_CHECKPOINTS = 8 };
+    if (!writes_regions(session))
+        return;
+    /* Under `ergmeter run`, this is a process for which the board has run out of room. */
+    if (!LOAD(session->sampling))
         start_sampler(session);
+    /* Nobody else can save a lone program's regions when it calls exec. So each of its first phases saves
+     * those before it, at a moment when no region is open to be charged for that. */
+    bool is_alone = atomic_load(&session->meter.board.header->seats_used) == 1;
+    if (is_alone && node->depth == 1 && node->index > 0 &&
+        session->phase_checkpoints++ < MOST_PHASE_CHECKPOINTS)
+        checkpoint(session);
 }
 
 int session_flush(struct session *session)

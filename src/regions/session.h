@@ -22,6 +22,7 @@ struct session {
     /* `ergmeter run` measures the whole. If this process is on its board, it also writes the regions down. */
     bool supervised, joined_run;
     atomic_bool sampling;
+    atomic_int phase_checkpoints;
     const char *warning;
     pthread_mutex_t checkpoint_lock, catalog_lock;
     struct exited exited;
@@ -39,8 +40,8 @@ int session_finish(struct session *session);
 /* With fresh readings. */
 void session_snapshot(struct session *session, struct snapshot *snapshot);
 
-/* Once the board has no more room for it, the process has to write its regions itself. */
-void session_notice_overflow(struct session *session);
+/* Just before the first call of a new region begins. */
+void session_notice_region(struct session *session, const struct node *node);
 
 bool session_adopt_counters(struct session *session, struct readers *own, const struct reader_group *group,
                             struct pool *pool);

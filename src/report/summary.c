@@ -161,6 +161,9 @@ static void add_rows(struct summary *summary, struct region *root, const struct 
     struct region **regions = pool_alloc(&scratch, thread->count * sizeof(struct region *));
     for (size_t i = 0; regions && i < thread->count && !summary->pool.failed; i++) {
         const struct region_row *row = &thread->rows[i];
+        /* A checkpoint can catch a region between its creation and its first call. */
+        if (row->stats.calls == 0 && i + 1 == thread->count)
+            break;
         regions[i] = child_named(summary, row->parent == NO_PARENT ? root : regions[row->parent], row->name);
         if (!regions[i])
             break;

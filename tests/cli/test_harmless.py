@@ -173,7 +173,7 @@ def test_run_reports_everything_when_the_record_cannot_be_written(script, ergmet
 
 
 def test_a_program_keeps_its_last_good_files_when_it_cannot_write(script, ergmeter, tmp_path):
-    steps = script("+a -a flush names 2000 say alive")
+    steps = script("+a -a flush +many names 2000 -many say alive")
     done = run(*steps, env={"ERGMETER_OUTPUT": tmp_path}, preexec_fn=limit_file_size(20000))
     assert done.stdout == "alive\n"
     assert done.stderr.count("\n") == 1
@@ -257,6 +257,12 @@ def test_exit_from_a_signal_handler(script, summarise, sanitizer, busy):
         )
         assert summary["complete"]
         assert all(region.value("wall-time") < 20 for region in summary.top_level())
+
+
+def test_exec_without_run_keeps_the_phases_before(script, ergmeter, tmp_path):
+    summary = record_alone(ergmeter, tmp_path, *script("repeat 3 [ +a +b -b -a ] +open exec true"))
+    assert summary.calls().items() >= {"a": 3, "a/b": 3}.items()
+    assert len(summary["warnings"]) == 1
 
 
 def test_exec_without_run_soon_after_the_start(script, ergmeter, tmp_path):

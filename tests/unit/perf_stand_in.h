@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "os/descriptor.h"
+
 #include "base/cpu_list.h"
 
 #include <dlfcn.h>
@@ -119,7 +121,7 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, in
         errno = error;
         return -1;
     }
-    int fd = memfd_create("event", MFD_CLOEXEC);
+    int fd = descriptor_aside(memfd_create("event", MFD_CLOEXEC));
     struct stat status;
     if (fd < 0 || ftruncate(fd, getpagesize()) < 0 || fstat(fd, &status) < 0)
         return -1;
