@@ -155,3 +155,17 @@ def test_an_apu_is_not_added_to_its_package(on_gpus, machine):
     summary = on_gpus(["watts=30"])
     assert parts(summary) == ["energy.package.0"]
     assert summary.value("energy.gpu.0") > 0
+
+
+def test_a_hidden_gpu_does_not_come_back_through_sysfs(on_gpus, machine):
+    plug_in(machine, 2)
+    for card, bus in (("card2", BUSES[0]), ("card1", BUSES[1])):
+        device = f"sys/class/drm/{card}/device"
+        machine.write(f"{device}/uevent", f"DRIVER=amdgpu\nPCI_SLOT_NAME=0001:{bus:02x}:00.0")
+        for file, text in (("name", "amdgpu"), ("power1_average", 10**8), ("freq2_input", 1)):
+            machine.write(f"{device}/hwmon/hwmon{bus}/{file}", text)
+    no_library = ["watts=1 init=8"]
+    assert parts(on_gpus(no_library)) == ["energy.gpu.0", "energy.gpu.1"]
+    summary = on_gpus(no_library, "energy,gpu.0.power", ROCR_VISIBLE_DEVICES="0")
+    assert parts(summary) == ["energy.gpu.1"]
+    assert "hides" in reason(summary, "gpu.0.power")

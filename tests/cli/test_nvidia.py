@@ -140,6 +140,8 @@ def test_a_program_on_its_own_reads_the_gpu(ergmeter, machine, library, script, 
         (f"GPU-{UUID(10)}", [1]),
         ("GPU-ab2,GPU-ab0", [0, 2]),
         ("GPU-ab", []),
+        (f"GPU-{UUID(10)}x", [1]),
+        (f"MIG-{UUID(10)}", [1]),
         ("GPU-ab1,GPU-ffff,GPU-ab2", [1]),
         ("MIG-ab11", []),
     ],
@@ -226,8 +228,8 @@ def test_gpm_failures_give_no_zero(on_gpus):
     assert on_gpus(["watts=1"], "gpu.0.gpm.sm").value("gpu.0.gpm.sm") != 0
 
 
-def test_a_costly_call_is_known_as_such(ergmeter, machine, library):
-    env = gpus.environment(machine, library, ["watts=1 cost=0.02", "watts=1"], {})
+def test_a_costly_counter_gives_way_to_power_if_there_is_any(ergmeter, machine, library):
+    env = gpus.environment(machine, library, ["watts=1 cost=0.02 power=3 instant=3", "watts=1 cost=0.02"], {})
     listed = json.loads(ergmeter("list", "--json", "-", env=env).stdout)["channels"]
     costs = {channel["name"]: channel["read_cost"] for channel in listed}
     assert costs["energy.gpu.1"] < 0.019 < costs["energy.gpu.0"]

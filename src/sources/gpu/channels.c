@@ -8,6 +8,9 @@
 /* Above any board or module. It tells a counter that was reset from one that grew. */
 static const double MOST_WATTS = 5000;
 static const double SLIGHT_COST = 20e-6;
+/* A costlier counter could be read only every few seconds, which blurs regions. On an H200 it takes 3.6 ms,
+ * the power sensor under 0.1 ms, and the two agree within 1%. */
+static const double COSTLIEST_COUNTER = 1e-3;
 
 static const struct level {
     enum gpu_quantity quantity;
@@ -91,7 +94,8 @@ static void add_energy(struct catalog *catalog, const struct gpu *gpu, struct ch
     struct probe counter =
         by_counter && !gpu->counter_fault ? probe(gpu, GPU_ENERGY) : (struct probe){ENOTSUP, 0};
     struct probe sensor = probe(gpu, power);
-    if (!counter.error) {
+    bool too_costly = counter.cost > COSTLIEST_COUNTER && !sensor.error && sensor.cost < counter.cost / 4;
+    if (!counter.error && !too_costly) {
         channel.flags |= CHANNEL_MUST_MOVE;
         channel.scale = gpu->joules_per_count;
         channel.wrap = gpu->wrap;

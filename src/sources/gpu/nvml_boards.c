@@ -40,7 +40,10 @@ static void describe(struct nv_board *board, unsigned index)
 
 static bool uuid_starts_with(const char *uuid, const char *prefix, size_t length)
 {
-    return length > strlen("GPU-") && strncasecmp(uuid, prefix, length) == 0;
+    /* CUDA does not tell GPU- from MIG-, and ignores what follows a whole UUID. */
+    size_t skip = strlen("GPU-");
+    length = length < strlen(uuid) ? length : strlen(uuid);
+    return length > skip && strncasecmp(uuid + skip, prefix + skip, length - skip) == 0;
 }
 
 static bool has_instance(const struct nv_board *board, const char *entry, size_t length)
@@ -64,8 +67,7 @@ static bool has_uuid(const struct nv_board *board, const char *entry)
     if (starts_with(entry, "MIG-GPU-"))
         return uuid_starts_with(board->uuid, entry + strlen("MIG-"), strcspn(entry, "/,") - strlen("MIG-"));
     size_t length = strcspn(entry, ", ");
-    return starts_with(entry, "MIG-") ? has_instance(board, entry, length)
-                                      : uuid_starts_with(board->uuid, entry, length);
+    return uuid_starts_with(board->uuid, entry, length) || has_instance(board, entry, length);
 }
 
 static bool is_uuid(const char *entry)

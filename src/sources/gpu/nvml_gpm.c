@@ -8,6 +8,7 @@
 
 /* NVML wants two samples to be over 100 ms apart. */
 static const double SHORTEST_INTERVAL = 0.101;
+static const double METRICS_COST = 2e-3; /* of working them out from two samples, on an H200 */
 static const double COUNTS_PER_SECOND = 1e9;
 
 static const struct metric {
@@ -149,8 +150,10 @@ static void *open_metrics(struct channel *const *channels, size_t count, const s
         const struct detail *detail = channels[reader->count]->detail;
         /* Discovery may not take a sample, so its cost is learnt here. */
         double start = clock_thread_seconds();
+        size_t known = reader->monitor_count;
         const struct monitor *monitor = monitor_of(reader, detail->device);
-        channels[reader->count]->read_cost = clock_thread_seconds() - start;
+        channels[reader->count]->read_cost =
+            reader->monitor_count > known ? clock_thread_seconds() - start + METRICS_COST : 0;
         reader->readings[reader->count] = &monitor->integrals[detail->metric].given;
         if (!monitor->sampled_at)
             channel_disable(channels[reader->count], "the driver refused a GPM sample",
