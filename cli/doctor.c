@@ -31,10 +31,11 @@ static const struct topic {
     {"CPU energy", "energy.package.*,energy.dram.*,energy.core.*,energy.psys", TARGET_CALLER},
     {"GPU energy", "energy.gpu.*", TARGET_CALLER},
     {"whole-machine meter", "energy.node", TARGET_CALLER},
+    {"a command's share", "share.command", TARGET_CALLER},
     {"C-state residency", "residency.*", TARGET_CALLER},
     {"C-state requests", "idle.*", TARGET_CALLER},
     {"frequency", "frequency", TARGET_CALLER},
-    {"temperature", "temperature.*", TARGET_CALLER},
+    {"temperature", "temperature", TARGET_CALLER},
     {"process I/O", "io.read,io.written,io.storage-read,io.storage-written", TARGET_CALLER},
     {"disks", "disk.*", TARGET_CALLER},
 };
@@ -148,12 +149,10 @@ static void try_library(struct diagnosis *diagnosis, const char *topic, int resu
                                        : (struct finding){topic, false, .reason = erg_error()});
 }
 
-static int try_meters(struct diagnosis *diagnosis, const struct arguments *arguments)
+static void try_meters(struct diagnosis *diagnosis)
 {
-    static const struct topic given = {"outside meter", "energy.node", TARGET_CALLER};
     try_library(diagnosis, "SNMP meters", snmp_client_load(), "with --meter snmp://HOST");
     try_library(diagnosis, "Redfish meters", http_client_load(), "with --meter redfish://HOST");
-    return option_value(arguments, "meter") ? try_topic(diagnosis, &given) : 0;
 }
 
 static void describe_machine(struct diagnosis *diagnosis)
@@ -195,7 +194,8 @@ static void render_text(const void *result, struct text *out)
             add_line(&table, "", "", "fix: ", finding->fix);
     }
     table_finish(&table, "  ", out);
-    text_add(out, "\n`ergmeter list --all` has every channel. `ergmeter capture` packs this machine for a "
+    text_add(out, "\nWithout energy sensors, `run` takes an outside --meter, or gives an --estimate."
+                  "\n`ergmeter list --all` has every channel. `ergmeter capture` packs this machine for a "
                   "bug report.\n");
 }
 
@@ -245,8 +245,7 @@ static int run(const struct arguments *arguments)
     int result = sensor_options_apply(arguments);
     for (size_t i = 0; result == 0 && i < COUNT_OF(topics); i++)
         result = try_topic(&diagnosis, &topics[i]);
-    if (result == 0)
-        result = try_meters(&diagnosis, arguments);
+    try_meters(&diagnosis);
     try_regions(&diagnosis);
     static const struct renderers renderers = {render_text, render_json, render_csv};
     int status = result < 0 ? complain(EXIT_FAILED, "%s", erg_error())

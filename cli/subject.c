@@ -113,6 +113,14 @@ int subject_set_variable(struct subject *subject, const char *name, const char *
     return 0;
 }
 
+void subject_on_stop(struct subject *subject, void (*before_stop)(void *context), void *context)
+{
+    subject->before_stop = before_stop;
+    subject->context = context;
+    sigaddset(&subject->signals, SIGTSTP);
+    sigprocmask(SIG_BLOCK, &subject->signals, NULL);
+}
+
 void subject_release(struct subject *subject)
 {
     if (subject->gate < 0)
@@ -136,6 +144,11 @@ static bool command_has_exited(struct subject *subject)
 static bool handle_signal(struct subject *subject, const siginfo_t *received)
 {
     int number = received->si_signo;
+    if (number == SIGTSTP) {
+        subject->before_stop(subject->context);
+        raise(SIGSTOP);
+        return false;
+    }
     if (!subject->command)
         return number != SIGCHLD;
     if (number == SIGCHLD)

@@ -22,6 +22,8 @@ struct subject {
     sigset_t signals; /* blocked, and waited for */
     pid_t watched;
     int watched_fd;
+    void (*before_stop)(void *context);
+    void *context;
     int exit_status; /* as a shell gives it; -1 until then, or without a command */
     int signal;      /* that killed the command, or 0 */
 };
@@ -33,6 +35,8 @@ struct subject {
  */
 int subject_prepare(struct subject *subject, char *const *command, pid_t watched);
 int subject_set_variable(struct subject *subject, const char *name, const char *value);
+/* Has `before_stop` called when Ctrl-Z is about to stop this process. */
+void subject_on_stop(struct subject *subject, void (*before_stop)(void *context), void *context);
 void subject_release(struct subject *subject);
 
 /* Passes signals on until the monotonic time `until`. True once it has ended; a command is not yet reaped

@@ -87,6 +87,8 @@ static int make_plan(struct plan *plan, const struct arguments *arguments)
     const char *cpus = option_value(arguments, "cpus");
     if (!!pid + !!cpus + !!option_value(arguments, "all-cpus") > 1)
         return fail(EINVAL, "choose one of -p, -a and -C");
+    if (option_value(arguments, "share") && (cpus || option_value(arguments, "all-cpus")))
+        return fail(EINVAL, "--share is for a command or -p: with -a or -C nothing is left to share with");
     if (pid)
         return plan_process(plan, pid);
     if (cpus || option_value(arguments, "all-cpus"))

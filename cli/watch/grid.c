@@ -130,10 +130,21 @@ static struct row *row_for(struct grid *grid, enum place place, int number)
     return &rows[grid->row_count++];
 }
 
-static bool is_shown(const struct channel *channel)
+static bool lacks_an_input(const struct channel_set *channels, const struct channel *channel)
 {
-    return channel_is_available(channel) && !(channel->flags & CHANNEL_DETAIL) &&
-           strcmp(channel->name, "wall-time") != 0;
+    char name[CHANNEL_NAME_MAX];
+    for (const char *cursor = NULL; channel->formula && channel_next_input(channel, &cursor, name);) {
+        const struct channel *input = channel_set_find(channels, name);
+        if (!input || !channel_is_available(input))
+            return true;
+    }
+    return false;
+}
+
+static bool is_shown(const struct channel_set *channels, const struct channel *channel)
+{
+    return channel_is_available(channel) && !lacks_an_input(channels, channel) &&
+           !(channel->flags & CHANNEL_DETAIL) && strcmp(channel->name, "wall-time") != 0;
 }
 
 static int by_rank(const void *left, const void *right)
@@ -159,7 +170,8 @@ bool grid_build(struct grid *grid, const struct channel_set *channels)
         for (size_t i = 0; i < channels->count && !grid->pool.failed; i++) {
             const struct channel *channel = channels->items[i];
             struct position position = position_of(channel);
-            struct column *column = is_shown(channel) ? column_for(grid, position.key, channel->unit) : NULL;
+            struct column *column =
+                is_shown(channels, channel) ? column_for(grid, position.key, channel->unit) : NULL;
             struct row *row = column && pass == 1 ? row_for(grid, position.place, position.number) : NULL;
             if (row) {
                 row->cells[column->index] = channel;

@@ -61,6 +61,13 @@ void screen_draw(struct screen *screen, int fd, const struct grid *grid, const s
     screen->window_lines = window_lines;
 }
 
+void screen_step_aside(struct screen *screen, struct text *out)
+{
+    if (screen->is_shared && screen->lines)
+        text_add(out, SCROLL_ALL ERASE_BELOW);
+    screen->lines = 0;
+}
+
 void screen_release(struct screen *screen, struct text *out)
 {
     if (screen->is_shared && screen->lines)

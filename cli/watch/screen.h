@@ -14,5 +14,7 @@ struct screen {
 
 void screen_draw(struct screen *screen, int fd, const struct grid *grid, const struct frame *frame,
                  struct text *out);
+/* Gives the whole terminal back until the next draw. */
+void screen_step_aside(struct screen *screen, struct text *out);
 /* Leaves the terminal as it was, with the last panel as ordinary text. */
 void screen_release(struct screen *screen, struct text *out);

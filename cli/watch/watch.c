@@ -31,6 +31,7 @@ struct watch {
     struct meter meter;
     struct grid grid;
     bool redraws;
+    double drawn_at;
     struct screen screen;
     struct text node, lacking, out;
 };
@@ -53,10 +54,26 @@ static int select_all(struct meter *meter, const struct arguments *arguments)
     int result = meter_select(meter, USUAL_CHANNELS, SELECT_OPTIONAL);
     if (result == 0 && !catalog_has(&meter->catalog, "residency.*.core.*"))
         result = meter_select(meter, "idle.*", SELECT_OPTIONAL);
+    if (result == 0 && option_value(arguments, "meter"))
+        result = meter_select(meter, "energy.node", 0);
     const char *names;
     for (size_t i = 0; result == 0 && (names = option_nth(arguments, "channels", i)); i++)
         result = meter_select(meter, names, 0);
     return result;
+}
+
+/* The usual channels are chosen only where they exist, so these were asked for or failed to open. */
+static void explain_unavailable(const struct channel_set *channels)
+{
+    const char *said = "";
+    for (size_t i = 0; i < channels->count; i++) {
+        const struct channel *channel = channels->items[i];
+        if (channel_is_available(channel) || strcmp(channel->reason, said) == 0)
+            continue;
+        said = channel->reason;
+        complain(0, "%s is unavailable: %s%s%s", channel->name, said, channel->fix ? "; fix: " : "",
+                 channel->fix ? channel->fix : "");
+    }
 }
 
 static void note_what_is_lacking(struct watch *watch)
@@ -92,6 +109,7 @@ static int open_all(struct watch *watch, const struct arguments *arguments)
         result = outputs_open(&watch->outputs, arguments, stdout);
     if (result < 0)
         return result;
+    explain_unavailable(&watch->meter.board.channels);
     note_what_is_lacking(watch);
     struct utsname system = {0};
     uname(&system);
@@ -111,6 +129,13 @@ static void emit(struct watch *watch, const struct output *output)
         fflush(output->stream);
     }
     text_clear(&watch->out);
+}
+
+static void step_aside(void *context)
+{
+    struct watch *watch = context;
+    screen_step_aside(&watch->screen, &watch->out);
+    emit(watch, &watch->outputs.text);
 }
 
 static void emit_headings(struct watch *watch)
@@ -155,9 +180,12 @@ static void emit_frame(struct watch *watch, bool is_total)
     struct pool pool = {0};
     struct frame frame;
     if (make_frame(&frame, watch, is_total ? watch->meter.total : watch->meter.interval, &pool)) {
-        if (watch->redraws && !is_total)
+        /* A last sliver of an interval would replace a full panel with one of noise. */
+        bool is_sliver = watch->screen.lines && frame.elapsed - watch->drawn_at < watch->interval / 10;
+        watch->drawn_at = frame.elapsed;
+        if (watch->redraws && !is_total && !is_sliver)
             screen_draw(&watch->screen, STDOUT_FILENO, &watch->grid, &frame, &watch->out);
-        else if (watch->outputs.text.stream && !is_total)
+        else if (watch->outputs.text.stream && !watch->redraws && !is_total)
             plain_rows(&watch->grid, &frame, &watch->out);
         emit(watch, &watch->outputs.text);
         if (watch->outputs.csv.stream)
@@ -220,6 +248,8 @@ static int emit_totals(struct watch *watch, const struct arguments *arguments)
 static int watch_until_the_end(struct watch *watch, const struct arguments *arguments)
 {
     emit_headings(watch);
+    if (watch->redraws)
+        subject_on_stop(&watch->subject, step_aside, watch);
     int result = meter_start(&watch->meter);
     if (result < 0)
         return result;

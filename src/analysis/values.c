@@ -46,6 +46,11 @@ double value_unknown_time(const struct value *value)
     return value->tally.gap ? fmax(0, value->tally.span - value->tally.known) : 0;
 }
 
+static const char *with_caveat(struct pool *pool, const char *reason, const struct channel *channel)
+{
+    return channel->reason ? pool_printf(pool, "%s; %s", reason, channel->reason) : reason;
+}
+
 static void evaluate_tally(struct value *value, struct pool *pool)
 {
     const struct tally *tally = &value->tally;
@@ -54,6 +59,7 @@ static void evaluate_tally(struct value *value, struct pool *pool)
     /* Next to nothing is no basis for an estimate. */
     bool unknown = tally->known <= (tally->gap ? NEGLIGIBLE_SHARE * tally->span : 0);
     if (unknown && (tally->span > 0 || tally->gap || channel_is_mean(channel))) {
+        value->stood_still = tally->gap == GAP_ASLEEP;
         demote(public, ERG_UNAVAILABLE,
                gap_reasons[channel->flags & CHANNEL_MULTIPLEXED || tally->gap ? tally->gap : GAP_READ_FAILED],
                NULL);
@@ -80,11 +86,11 @@ static void evaluate_tally(struct value *value, struct pool *pool)
                NULL);
     else if (partial)
         demote(public, ERG_SCALED,
-               pool_printf(pool, "counted %.3g%% of the time%s%s", fmin(share, 99.9),
-                           channel->reason ? "; " : "", channel->reason ? channel->reason : ""),
+               with_caveat(pool, pool_printf(pool, "counted %.3g%% of the time", fmin(share, 99.9)), channel),
                channel->fix);
     if (tally->coarse > NEGLIGIBLE_SHARE * tally->span)
-        demote(public, ERG_ATTRIBUTED, "too short for the sensor, so a share by time", NULL);
+        demote(public, ERG_ATTRIBUTED,
+               with_caveat(pool, "too short for the sensor, so a share by time", channel), channel->fix);
     else if (tally->shared > NEGLIGIBLE_SHARE * tally->span && !channel_is_mean(channel))
         demote(public, ERG_ATTRIBUTED,
                "a share by time, beside regions on other threads or across a failed read", NULL);

@@ -73,6 +73,20 @@ static const struct channel *best_explanation(const struct channel_set *set)
     return first;
 }
 
+/* Hardware that is there and would count, if it could be read. */
+static void note_left_out(struct channel *total, struct channel_set *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        const struct channel *channel = set->items[i];
+        if (channel_is_available(channel) || !(channel->flags & CHANNEL_COMPONENT) ||
+            !energy_is_channel(channel) || lies_inside_component(set, channel))
+            continue;
+        total->reason = pool_printf(&set->pool, "leaves out %s: %s", channel->name, channel->reason);
+        total->fix = channel->fix;
+        return;
+    }
+}
+
 struct channel energy_total(struct channel_set *set)
 {
     struct channel total = {.name = "energy",
@@ -87,6 +101,7 @@ struct channel energy_total(struct channel_set *set)
     const struct channel *whole = widest_whole(set);
     if (parts.length) {
         total.parts = pool_string(&set->pool, text_string(&parts));
+        note_left_out(&total, set);
     } else if (whole) {
         total.parts = whole->name;
     } else {

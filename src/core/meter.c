@@ -4,6 +4,8 @@
 #include "core/ledger.h"
 #include "core/selection.h"
 
+#include <math.h>
+
 int meter_select(struct meter *meter, const char *names, unsigned selection_flags)
 {
     clock_init();
@@ -66,13 +68,17 @@ int meter_start(struct meter *meter)
     return result;
 }
 
-/* Within one update, a power reading may still be that of the time before. */
+/* A counter that steps rarely catches one step more or fewer by chance. A power reading may be that of the
+ * time before. An interval of just the least length is not too short for ending a little early. */
 static void mark_if_too_short(struct tally *tally, const struct channel *channel)
 {
-    /* An interval of just one period is not too short for ending a little early. */
-    static const double LEAST_SHARE_OF_PERIOD = 0.9;
-    if (channel->kind == CHANNEL_INTEGRAL)
-        tally->coarse = tally->span < LEAST_SHARE_OF_PERIOD * channel->update_period ? tally->span : 0;
+    static const double SLOW_PERIOD = 0.05;
+    static const double FEWEST_STEPS = 10;
+    bool is_integral = channel->kind == CHANNEL_INTEGRAL;
+    bool steps = channel_is_counted(channel) && channel->update_period >= SLOW_PERIOD &&
+                 (channel->scope == SCOPE_GPU || channel->flags & CHANNEL_MUST_MOVE);
+    double periods = steps || (is_integral && channel->scope == SCOPE_GPU) ? FEWEST_STEPS : is_integral;
+    tally->coarse = tally->span < 0.9 * periods * channel->update_period ? tally->span : 0;
 }
 
 static void read_totals(struct meter *meter)
@@ -87,24 +93,21 @@ static void read_totals(struct meter *meter)
     }
 }
 
-static const double FEWEST_STEPS = 10;
-
-/* A GPU's counters step about ten times a second, so a short measurement may catch no step, or a whole one.
- */
-static void mark_short_totals(struct meter *meter)
+/* A total that is too short for its sensor takes only its own part, by time, of what the sensor saw. */
+static void trim_short_totals(struct meter *meter)
 {
-    for (size_t i = 0; i < meter->board.channels.count; i++) {
-        const struct channel *channel = meter->board.channels.items[i];
+    const struct channel_set *channels = &meter->board.channels;
+    double wall = meter->total[channel_index(channel_set_find(channels, "wall-time"))].amount;
+    for (size_t i = 0; i < channels->count; i++) {
+        const struct channel *channel = channels->items[i];
         struct tally *total = &meter->total[i];
-        if (channel->scope != SCOPE_GPU || !channel_is_counted(channel) ||
-            total->span >= FEWEST_STEPS * channel->update_period)
+        if (total->coarse <= 0)
             continue;
-        total->coarse = total->span;
-        if (total->span >= channel->update_period)
-            continue;
-        if (channel->flags & CHANNEL_MUST_MOVE)
-            total->amount *= total->span / channel->update_period;
-        else if (total->amount <= 0)
+        if (channel->kind == CHANNEL_INTEGRAL)
+            total->amount *= fmin(1, wall / total->span);
+        else if (total->span < channel->update_period && channel->flags & CHANNEL_MUST_MOVE)
+            total->amount *= fmin(wall, total->span) / channel->update_period;
+        else if (total->span < channel->update_period && total->amount <= 0)
             *total = (struct tally){.span = total->span, .gap = GAP_UNREAD};
     }
 }
@@ -112,7 +115,7 @@ static void mark_short_totals(struct meter *meter)
 void meter_sample(struct meter *meter)
 {
     read_totals(meter);
-    mark_short_totals(meter);
+    trim_short_totals(meter);
 }
 
 /* A sensor that is slower than the intervals steps only now and then. An interval without a step has no
@@ -143,7 +146,7 @@ void meter_end_interval(struct meter *meter)
         if (channel->flags & CHANNEL_MUST_MOVE)
             spread_steps(interval, &meter->unstepped[i]);
     }
-    mark_short_totals(meter);
+    trim_short_totals(meter);
 }
 
 void meter_stop(struct meter *meter)

@@ -5,7 +5,7 @@
 const char *const gap_names[GAP_KINDS] = {
     [GAP_READ_FAILED] = "read-failed", [GAP_RESET] = "reset",     [GAP_LATE] = "late",
     [GAP_UNFINISHED] = "unfinished",   [GAP_UNREAD] = "unread",   [GAP_NOT_COUNTED] = "not-counted",
-    [GAP_OVERLAP] = "overlap",         [GAP_CUT_OFF] = "cut-off",
+    [GAP_OVERLAP] = "overlap",         [GAP_CUT_OFF] = "cut-off", [GAP_ASLEEP] = "asleep",
 };
 
 const char *const gap_reasons[GAP_KINDS] = {
@@ -15,9 +15,10 @@ const char *const gap_reasons[GAP_KINDS] = {
     [GAP_LATE] = "the counter may have wrapped more than once between two readings",
     [GAP_UNFINISHED] = "a call had not ended",
     [GAP_UNREAD] = "the sensor had not been read since",
-    [GAP_NOT_COUNTED] = "not every thread or process counted it",
+    [GAP_NOT_COUNTED] = "not every thread, process or run counted it",
     [GAP_OVERLAP] = "runs on one machine overlapped in part",
     [GAP_CUT_OFF] = "at least this: a call was open when its process was last seen",
+    [GAP_ASLEEP] = "the device was suspended",
 };
 
 void tally_note_level(struct tally *tally, double level)

@@ -14,6 +14,7 @@ enum gap {
     GAP_NOT_COUNTED,
     GAP_OVERLAP,
     GAP_CUT_OFF,
+    GAP_ASLEEP,
     GAP_KINDS
 };
 

@@ -1,5 +1,6 @@
 #include "core/tracker.h"
 
+#include <errno.h>
 #include <math.h>
 
 /* How stale a reading may be beyond the sensor's own period. A step back gets far less benefit of the doubt
@@ -98,7 +99,9 @@ struct tally tracker_advance(struct tracker *tracker, const struct channel *chan
                              const struct reading *reading, double seconds)
 {
     struct tally step = {0};
-    if (reading->error || !tracker->has_last)
+    if (reading->error == EHOSTDOWN)
+        step.gap = GAP_ASLEEP;
+    else if (reading->error || !tracker->has_last)
         step.gap = seconds > 0 || reading->error ? GAP_READ_FAILED : GAP_NONE;
     else if (channel_is_counted(channel))
         step = count_step(tracker, channel, reading, seconds);

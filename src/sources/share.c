@@ -38,7 +38,7 @@ static void discover(struct catalog *catalog)
         channels[i].unit = "J";
         channels[i].scope = SCOPE_PROCESS;
         if (!parts)
-            channel_disable(&channels[i], "the CPUs' energy is not measured here", NULL);
+            channel_disable(&channels[i], "it needs the CPUs' energy", NULL);
         catalog_add(catalog, &channels[i]);
     }
 }

@@ -16,13 +16,15 @@ def script(program):
 
 
 @pytest.fixture(params=["run", "ERGMETER_OUTPUT"])
-def summarise(request, ergmeter, tmp_path):
+def summarise(request, ergmeter, tmp_path, sanitizer):
     """Measures a command both ways: under `ergmeter run`, and with the program writing its own record."""
 
     def under_run(command, channels=None, **options):
         return measure(ergmeter, *(["-e", channels] if channels else []), "--", *command, **options)
 
     def alone(command, channels=None, env=None, **options):
+        if sanitizer and "fork" in command:
+            pytest.skip("the sanitizer's allocator can deadlock in a child forked beside the sampler")
         env = {"ERGMETER_EVENTS": channels, **(env or {})}
         return record_alone(ergmeter, tmp_path / "record", *command, env=env, **options)
 

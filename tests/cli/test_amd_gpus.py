@@ -54,7 +54,7 @@ def on_gpus(ergmeter, machine, library):
 def test_rocm_smi_gives_every_channel(on_gpus, machine, tmp_path_factory, version):
     plug_in(machine, 2)
     library = build_rocm_smi(tmp_path_factory, version)
-    summary = on_gpus(["watts=300 counted=200", "watts=100 energy=2 edge=2"], EVERYTHING, 0.7, library)
+    summary = on_gpus(["watts=300 counted=200", "watts=100 energy=2 edge=2"], EVERYTHING, 1.1, library)
     assert_levels(summary)
     assert summary.value("gpu.0.power") == pytest.approx(300)
     assert summary.value("temperature.gpu.1") == pytest.approx(75)

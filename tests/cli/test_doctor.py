@@ -86,3 +86,7 @@ def test_a_mistyped_command(ergmeter):
     done = ergmeter("docter", check=False)
     assert done.returncode == 2
     assert "did you mean 'doctor'" in done.stderr
+
+
+def test_a_missing_temperature_is_not_blamed_on_a_gpu(ergmeter, machine):
+    assert "GPU" not in checks(ergmeter, env=machine.env)["temperature"]["reason"]

@@ -233,3 +233,30 @@ def test_a_costly_counter_gives_way_to_power_if_there_is_any(ergmeter, machine, 
     listed = json.loads(ergmeter("list", "--json", "-", env=env).stdout)["channels"]
     costs = {channel["name"]: channel["read_cost"] for channel in listed}
     assert costs["energy.gpu.1"] < 0.019 < costs["energy.gpu.0"]
+
+
+def test_any_gpu_on_a_module_lies_inside_it(on_gpus, machine):
+    rail = "sys/class/hwmon/hwmon0"
+    machine.write(f"{rail}/name", "power_meter")
+    machine.write(f"{rail}/device/power1_oem_info", "Module Power Socket 0")
+    machine.write(f"{rail}/device/power1_average", 1000 * 10**6)
+    assert parts(on_gpus(["watts=400 model=GB200"] * 2, seconds=0.3)) == ["energy.module.0"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("init=18", "differ in version"), ("handle=15", "cannot reach")]
+)
+def test_energy_names_a_gpu_that_it_has_to_leave_out(on_gpus, machine, fault, cause):
+    machine.package(50)
+    assert cause in reason(on_gpus([f"watts=100 {fault}"], seconds=0.05), "energy")
+
+
+def test_a_hidden_gpu_is_not_missed(on_gpus, machine):
+    machine.package(50)
+    assert "reason" not in on_gpus(["watts=100"], seconds=0.05, CUDA_VISIBLE_DEVICES="")["values"]["energy"]
+
+
+def test_intervals_of_a_few_steps_are_attributed(ergmeter, machine, library):
+    env = gpus.environment(machine, library, ["watts=100"], {})
+    series = measure(ergmeter, "-e", "energy", "-I", "150ms", "sleep", "0.6", env=env)["series"]
+    assert {sample["values"]["energy"]["status"] for sample in series} - {"unavailable"} == {"attributed"}

@@ -121,6 +121,7 @@ def test_ctrl_c_reaches_the_command_once(ergmeter):
         (["-C", "8000", "CMD"], "not online"),
         (["-C", "3-1", "CMD"], "not a list of CPUs"),
         (["-a", "-p", "1"], "choose one"),
+        (["-a", "--share", "CMD"], "nothing is left to share"),
         (["--jsno", "-", "CMD"], "did you mean --json"),
         (["--json", "/no/such/file", "CMD"], "cannot write /no/such/file"),
         (["-o", "/dev/null/record", "CMD"], "cannot create the folder"),

@@ -244,3 +244,13 @@ def test_the_users_meter_goes_before_the_machines(ergmeter, tmp_path):
     env = {"ERGMETER_SYSROOT": write_tree(tmp_path, meter(0, "Dell", 210))}
     summary = measure(ergmeter, "--meter", "command:echo 500", "sleep", "0.5", env=env)
     assert summary.value("power.node") == approx(500, rel=0.2)
+
+
+def test_a_dead_outside_meter_does_not_hide_crays_accelerators(ergmeter, machine):
+    write_tree(machine.root, {f"{CRAY}/{name}": "1000 J 78102138 us" for name in ("energy", "accel0_energy")})
+    assert "energy.gpu.0" in measure(ergmeter, "--meter", "command:false", "true", env=machine.env)["values"]
+
+
+def test_a_short_command_does_not_read_above_its_meter(ergmeter, machine):
+    summary = measure(ergmeter, "--meter", "command:echo 100", "true", env=machine.env)
+    assert summary.value("power.node") == approx(100, rel=0.01)

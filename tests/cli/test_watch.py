@@ -180,3 +180,8 @@ def test_a_commands_output_scrolls_above_the_panel(ergmeter, server, terminal):
     assert [line.strip() for line in lines if line.startswith("line")] == [f"line {i}" for i in range(1, 41)]
     (package,) = [line for line in lines if line.startswith("package 1")]
     assert "\u2588" in package
+
+
+def test_a_meter_that_fails_is_explained(ergmeter, server):
+    done = ergmeter("watch", "-I", "20ms", "-n", "1", "--meter", "command:false", env=server.env)
+    assert "energy.node is unavailable: " in done.stderr

@@ -1,8 +1,6 @@
 """What the tests of outside meters share."""
 
 import json
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -28,15 +26,10 @@ def metered(ergmeter, *meters, command=("true",), options=(), **more):
 
 
 def watts(ergmeter, *meters, **more):
-    """What steady meters give, from the record: power.node is only near it in so short a run."""
-    with tempfile.TemporaryDirectory() as folder:
-        node = metered(ergmeter, *meters, options=["-o", folder], **more)["values"]["energy.node"]
-        assert node["value"] is not None, node["reason"]
-        (totals,) = Path(folder).glob("totals-*")
-        lines = [json.loads(line) for line in totals.read_text().splitlines()]
-    (tallies,) = [line["tallies"] for line in lines if line["type"] == "totals"]
-    span = next(tally["span_ns"] for name, tally in tallies.items() if name.startswith("energy.node"))
-    return pytest.approx(node["value"] / span * 1e9, rel=2e-4)
+    """What steady meters give."""
+    node = metered(ergmeter, *meters, **more)["values"]
+    assert node["energy.node"]["value"] is not None, node["energy.node"]["reason"]
+    return pytest.approx(node["power.node"]["value"], rel=2e-4)
 
 
 def cause(ergmeter, *meters, **more):

@@ -5,6 +5,7 @@
 #include "sources/estimate/model.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,8 +43,9 @@ static void discover(struct catalog *catalog)
     } else {
         struct cpu_list online = host_online_cpus();
         double cpus = model.cpus > 0 ? model.cpus : cpu_list_count(&online);
-        estimate.formula = pool_printf(pool, "%.12g * {%s} + %.12g * {cpu-time}", model.idle,
-                                       machine_time.name, (model.busy - model.idle) / cpus);
+        estimate.formula = pool_printf(pool, "%.12g * {%s} + %.12g * min({cpu-time}, %.12g * {wall-time})",
+                                       model.idle, machine_time.name, (model.busy - model.idle) / cpus,
+                                       fmax(cpus, cpu_list_count(&online)));
         estimate.flags = CHANNEL_WHOLE;
         estimate.status = ERG_ESTIMATED;
         estimate.reason =

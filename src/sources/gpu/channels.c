@@ -171,6 +171,15 @@ void gpu_withhold(struct catalog *catalog, const struct gpu *gpu, const char *re
         withhold(catalog, level_channel(&levels[i], gpu, &catalog->set.pool), reason, fix);
 }
 
+void gpu_add_unreachable(struct catalog *catalog, const struct gpu *gpu, const char *reason, const char *fix)
+{
+    gpu_withhold(catalog, gpu, reason, fix);
+    struct channel *energy =
+        channel_set_find(&catalog->set, energy_channel(gpu, false, &catalog->set.pool).name);
+    if (energy)
+        energy->flags |= CHANNEL_COMPONENT;
+}
+
 void gpu_add_missing(struct catalog *catalog, const char *reason, const char *fix, bool is_present)
 {
     struct channel energy = {.name = "energy.gpu.*",

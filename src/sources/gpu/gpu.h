@@ -84,3 +84,5 @@ struct gpu_sensor {
 void *gpu_open(struct channel *const *channels, size_t count, const struct target *target, struct pool *pool);
 bool gpu_read(void *opened, uint64_t ticks, struct reading *readings);
 void gpu_close(void *opened);
+/* Withholds a GPU that should count but cannot be read, so that `energy` says that it leaves it out. */
+void gpu_add_unreachable(struct catalog *catalog, const struct gpu *gpu, const char *reason, const char *fix);

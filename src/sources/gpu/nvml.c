@@ -140,9 +140,9 @@ static void add_board(struct catalog *catalog, const struct nv_boards *boards, s
     gpu.status = gpu.caveat ? ERG_ATTRIBUTED : ERG_MEASURED;
 
     if (board->error == NV_ERROR_NO_PERMISSION) {
-        gpu_withhold(catalog, &gpu, "this user may not open the GPU", PERMISSION_FIX);
+        gpu_add_unreachable(catalog, &gpu, "this user may not open the GPU", PERMISSION_FIX);
     } else if (board->error) {
-        gpu_withhold(catalog, &gpu, "the driver cannot reach the GPU", "reset the GPU, or reboot");
+        gpu_add_unreachable(catalog, &gpu, "the driver cannot reach the GPU", "reset the GPU, or reboot");
     } else if (!board->visible) {
         gpu_withhold(catalog, &gpu, "CUDA_VISIBLE_DEVICES hides this GPU", "unset CUDA_VISIBLE_DEVICES");
     } else {

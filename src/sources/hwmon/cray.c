@@ -67,7 +67,8 @@ static void discover_accelerators(struct catalog *catalog)
     sys_list(&scan.pool, &files, FOLDER);
     bool covered = catalog_has(catalog, "energy.gpu.*") || catalog_has(catalog, "energy.module.*");
     for (size_t i = 0; i < catalog->set.count; i++)
-        covered |= (catalog->set.items[i]->flags & CHANNEL_WITHHELD) != 0;
+        covered |=
+            catalog->set.items[i]->flags & CHANNEL_WITHHELD && catalog->set.items[i]->scope == SCOPE_GPU;
     bool numbered = files.count && sys_exists(FOLDER "/accel0_energy");
     for (size_t i = 0; !covered && i < files.count; i++) {
         bool is_new;

@@ -126,10 +126,6 @@ static void add_input_monitor(struct scan *scan)
         channel.flags = CHANNEL_WHOLE;
         sensor_add_tried(scan->catalog, channel, input->sensor);
     }
-    /* NVML shows this board's built-in GPU like a card. */
-    struct channel *gpu = channel_set_find(&scan->catalog->set, "energy.gpu.0");
-    if (gpu && !gpu->inside)
-        gpu->inside = MODULE;
 }
 
 void add_jetson_rails(struct scan *scan)

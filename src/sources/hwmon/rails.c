@@ -47,6 +47,22 @@ static void add_grace_rails(struct scan *scan, const struct grace_rail *rail)
     }
 }
 
+/* NVML shows a module's GPUs like cards, whatever it calls them. They are spread evenly over the modules. */
+static void put_gpus_inside_modules(struct scan *scan)
+{
+    struct channel_set *set = &scan->catalog->set;
+    const char *modules[64];
+    size_t count = 0;
+    for (size_t i = 0; i < set->count && count < COUNT_OF(modules); i++)
+        if (starts_with(set->items[i]->name, "energy.module.") && channel_is_available(set->items[i]))
+            modules[count++] = set->items[i]->name;
+    for (size_t n = 0; count && n < scan->catalog->gpu_count; n++) {
+        struct channel *gpu = channel_set_find(set, energy_name(scan, "gpu", (int)n));
+        if (gpu && !gpu->inside && gpu->source && strcmp(gpu->source, "nvml") == 0)
+            gpu->inside = modules[n * count / scan->catalog->gpu_count];
+    }
+}
+
 static bool has_locked_package(const struct catalog *catalog)
 {
     for (size_t i = 0; i < catalog->set.count; i++) {
@@ -157,6 +173,7 @@ static void discover(struct catalog *catalog)
     add_each(&scan, "apm_xgene", add_xgene);
     add_each(&scan, "altra_hwmon", add_altra);
     add_jetson_rails(&scan);
+    put_gpus_inside_modules(&scan);
     catalog_add_missing(catalog, "energy.module.*", "J",
                         "this machine shows no Grace Hopper or Jetson module", NULL);
     if (!outside_meter_is_given()) {
