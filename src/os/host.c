@@ -4,6 +4,7 @@
 #include "os/sysfs.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@ static bool first_cpu_mentions(const char *word)
     return strstr(cpuinfo, word) != NULL;
 }
 
-bool host_is_virtual(void)
+static bool looks_virtual(void)
 {
     static const char *const makers[] = {"QEMU", "Google",    "Microsoft", "VMware",
                                          "Xen",  "Parallels", "Apple"};
@@ -29,6 +30,17 @@ bool host_is_virtual(void)
         if (starts_with(maker, makers[i]))
             return !first_cpu_mentions("vendor_id");
     return sys_exists("/sys/firmware/qemu_fw_cfg");
+}
+
+/* Each source that finds nothing asks, so the real machine's answer is kept. */
+bool host_is_virtual(void)
+{
+    static atomic_int known = -1;
+    if (sysroot())
+        return looks_virtual();
+    if (known < 0)
+        known = looks_virtual();
+    return known;
 }
 
 bool host_is_container(void)

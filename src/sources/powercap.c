@@ -1,5 +1,6 @@
 /* RAPL energy from /sys/class/powercap. */
 #include "core/catalog.h"
+#include "core/cpu_id.h"
 #include "os/clock.h"
 #include "os/host.h"
 #include "os/sysfs.h"
@@ -167,12 +168,16 @@ static void add_zones(struct catalog *catalog, const struct zone *zones, size_t 
     }
 }
 
+static bool is_not_x86(void)
+{
+    enum cpu_architecture architecture = cpu_id_read().architecture;
+    return architecture != CPU_X86 && architecture != CPU_UNKNOWN;
+}
+
 static void explain_absent_domains(struct catalog *catalog, bool has_zones, bool masked)
 {
     const char *reason = "the kernel shows no RAPL counters";
     const char *fix = "sudo modprobe intel_rapl_msr";
-    char cpuinfo[128];
-    sys_read_text(cpuinfo, sizeof(cpuinfo), "/proc/cpuinfo");
     if (has_zones) {
         reason = "this CPU has no such RAPL domain";
         fix = NULL;
@@ -182,7 +187,7 @@ static void explain_absent_domains(struct catalog *catalog, bool has_zones, bool
     } else if (host_is_virtual()) {
         reason = "this virtual machine has no energy counters";
         fix = NULL;
-    } else if (*cpuinfo && !strstr(cpuinfo, "vendor_id")) {
+    } else if (is_not_x86()) {
         reason = "only x86 CPUs have RAPL counters";
         fix = NULL;
     }

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "os/library.h"
+#include "os/sysfs.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +12,24 @@
 struct nv_functions nv_functions;
 static int start_result;
 
+/* Searching for a library that is not there takes some forty failed opens, a tenth of a short run. */
+static bool may_be_installed(void)
+{
+    static const char *const signs[] = {"/dev/nvidiactl", "/dev/dxg", "/dev/nvmap", "/usr/bin/nvidia-smi"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (sys_exists("%s", signs[i]))
+            return true;
+    return sysroot() || secure_getenv("LD_LIBRARY_PATH");
+}
+
 /* It is never shut down: the program may use NVML too, and each start takes long. */
 static void start(void)
 {
 #define SYMBOL(member, symbol, optional, ...) {#symbol, offsetof(struct nv_functions, member), optional},
     static const struct library_symbol symbols[] = {NV_FUNCTIONS(SYMBOL)};
-    start_result = library_load("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), &nv_functions);
+    start_result = !may_be_installed()
+                       ? -ENOENT
+                       : library_load("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), &nv_functions);
     if (start_result == 0)
         start_result = (int)nv_functions.init();
 }
