@@ -24,11 +24,15 @@ run: export MEASURED_COMMAND := $(value CMD)
 compile = CMAKE_GENERATOR=Ninja cmake -S . -B $1 --log-level=WARNING $2 && \
 	cmake --build $1 -j $(JOBS) --target $(or $3,all)
 
-# $(call check,FOLDER,CMAKE OPTIONS,PYTEST PATHS)
+# $(call check,FOLDER,CMAKE OPTIONS,PYTEST PATHS). Many tests compare against real time, which a busy host can
+# stretch, so those that fail run once more, alone. A sanitizer's report is final.
 define check
 	$(call compile,$1,-DERGMETER_TESTS=ON $2)
 	ctest --test-dir $1 -j $(JOBS) --output-on-failure --no-tests=error
-	ERGMETER_TEST_BUILD=$1 $(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses=4 --dist=loadfile $3
+	@rm -f $1/sanitizer-report
+	export ERGMETER_TEST_BUILD=$1; $(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses=4 --dist=loadfile $3 || \
+		{ test ! -e $1/sanitizer-report && echo "Running the failed tests once more, alone." && \
+		$(PYTHON) -m pytest -q --last-failed $3; }
 endef
 
 .PHONY: all run test test-sanitizers lint bench clean

@@ -7,13 +7,14 @@
 #include <ergmeter.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_PATH "ergmeter-capture.tar.gz"
 
-static volatile sig_atomic_t caught_signal;
+static atomic_int caught_signal;
 
 static void catch_signal(int number)
 {

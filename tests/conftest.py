@@ -132,7 +132,7 @@ def sanitizer_logs(sanitizer):
 
 
 @pytest.fixture(autouse=True)
-def no_sanitizer_report(sanitizer_logs):
+def no_sanitizer_report(sanitizer_logs, build):
     """Fails a test for a report from any process, even one whose status the test never sees."""
     yield
     reports = ""
@@ -140,6 +140,7 @@ def no_sanitizer_report(sanitizer_logs):
         reports += log.read_text(errors="replace")
         log.unlink()
     if re.search(r"SUMMARY: \w+Sanitizer|runtime error:", reports):
+        (build / "sanitizer-report").write_text(reports)  # so that the Makefile gives it no second try
         pytest.fail(reports, pytrace=False)
 
 

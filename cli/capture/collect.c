@@ -15,7 +15,7 @@
 
 struct collector {
     const struct stage *stage;
-    const volatile sig_atomic_t *stop;
+    const atomic_int *stop;
     struct tally *tally;
     struct pool pool;
     struct map done;   /* paths copied or noted, since several links can lead to one */
@@ -197,7 +197,7 @@ static int write_notes(struct collector *collector)
     return result;
 }
 
-int collect(const struct stage *stage, const volatile sig_atomic_t *stop, struct tally *tally)
+int collect(const struct stage *stage, const atomic_int *stop, struct tally *tally)
 {
     struct collector collector = {.stage = stage, .stop = stop, .tally = tally};
     collector.error = stage_folder(stage, "/sys");

@@ -3,7 +3,7 @@
 
 #include "capture/stage.h"
 
-#include <signal.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 struct tally {
@@ -12,4 +12,4 @@ struct tally {
 };
 
 /* Ends early once `*stop` is set. Returns 0, or an error from fail(). */
-int collect(const struct stage *stage, const volatile sig_atomic_t *stop, struct tally *tally);
+int collect(const struct stage *stage, const atomic_int *stop, struct tally *tally);

@@ -121,7 +121,7 @@ static pid_t start_tar(const struct stage *stage, int archive_fd)
     return error ? -error : pid;
 }
 
-int stage_pack(const struct stage *stage, int archive_fd, const volatile sig_atomic_t *stop)
+int stage_pack(const struct stage *stage, int archive_fd, const atomic_int *stop)
 {
     pid_t pid = start_tar(stage, archive_fd);
     if (pid < 0)

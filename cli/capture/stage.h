@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 #include <limits.h>
-#include <signal.h>
+#include <stdatomic.h>
 
 #define NOTES_FILE "capture.txt"
 
@@ -24,4 +24,4 @@ int stage_file(const struct stage *stage, const char *path, const struct text *c
 int stage_link(const struct stage *stage, const char *path, const char *target);
 
 /* Writes the notes, proc/ and sys/ as a .tar.gz. Gives up once a signal sets `*stop`. */
-int stage_pack(const struct stage *stage, int archive_fd, const volatile sig_atomic_t *stop);
+int stage_pack(const struct stage *stage, int archive_fd, const atomic_int *stop);

@@ -31,3 +31,9 @@ def summarise(request, ergmeter, tmp_path, sanitizer):
     way = under_run if request.param == "run" else alone
     way.supervised = way is under_run
     return way
+
+
+@pytest.fixture
+def no_sanitizer(sanitizer):
+    if sanitizer:
+        pytest.skip("a sanitizer would disturb this test")

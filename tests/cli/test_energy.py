@@ -143,19 +143,24 @@ def test_a_stop_longer_than_the_wrap_period_is_unknown(machine, ergmeter):
     assert drawn(summary, 40)
 
 
+prompt = pytest.mark.usefixtures("no_sanitizer")  # the power must change within microseconds of the edge
+
+
+@prompt
 def test_regions_of_20_ms_that_alternate_in_power(machine, script, summarise):
     counter = machine.package(20)
-    steps = f"repeat 25 [ +hot power {counter} 100 sleep 20 -hot +cool power {counter} 20 sleep 20 -cool ]"
+    steps = f"repeat 25 [ power {counter} 100 +hot sleep 20 -hot power {counter} 20 +cool sleep 20 -cool ]"
     summary = summarise(script(steps), env=machine.env)
     for name, truth in {"hot": 100, "cool": 20}.items():
         assert watts(summary.region(name)) == approx(truth, rel=0.02)
         assert summary.region(name).status("energy") == "measured"
 
 
+@prompt
 def test_alternating_regions_on_a_counter_that_steps_each_millisecond(machine, script, ergmeter):
     """Without the allowance for its lag, `cool` reads 22 W. The calls average out each edge's noise."""
     counter = machine.package(20, step_ns=1_000_000)
-    steps = f"repeat 150 [ +hot power {counter} 100 sleep 20 -hot +cool power {counter} 20 sleep 20 -cool ]"
+    steps = f"repeat 150 [ power {counter} 100 +hot sleep 20 -hot power {counter} 20 +cool sleep 20 -cool ]"
     summary = measure(ergmeter, *script(steps), env=machine.env)
     assert watts(summary.region("hot")) == approx(100, rel=0.02)
     assert watts(summary.region("cool")) == approx(20, rel=0.04)
@@ -186,10 +191,11 @@ def test_a_program_that_closes_every_descriptor(machine, script, summarise, tmp_
     assert watts(summary.region("b")) == approx(50, rel=0.02)
 
 
+@prompt
 def test_short_regions_inside_long_ones_do_not_blur_them(machine, script, summarise):
     counter = machine.package(20)
     busy = "repeat 20 [ +tiny -tiny sleep 1 ]"
-    steps = f"repeat 15 [ +hot power {counter} 100 {busy} -hot +cool power {counter} 20 {busy} -cool ]"
+    steps = f"repeat 15 [ power {counter} 100 +hot {busy} -hot power {counter} 20 +cool {busy} -cool ]"
     summary = summarise(script(steps), env=machine.env)
     assert [watts(region) for region in summary.top_level()] == approx([100, 20], rel=0.02)
 

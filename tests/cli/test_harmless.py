@@ -158,10 +158,14 @@ def test_a_comma_decimal_locale(script, ergmeter, machine, tmp_path):
     assert summary["warnings"] == []
 
 
+writes_no_other_files = pytest.mark.usefixtures("no_sanitizer")
+
+
 def limit_file_size(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+@writes_no_other_files
 def test_run_reports_everything_when_the_record_cannot_be_written(script, ergmeter, tmp_path):
     summary = measure(
         ergmeter, "-o", tmp_path, "-I", "10ms", *script("names 50 sleep 50"), preexec_fn=limit_file_size(0)
@@ -172,6 +176,7 @@ def test_run_reports_everything_when_the_record_cannot_be_written(script, ergmet
     assert "File too large" in summary["warnings"][0]
 
 
+@writes_no_other_files
 def test_a_program_keeps_its_last_good_files_when_it_cannot_write(script, ergmeter, tmp_path):
     steps = script("+a -a flush +many names 2000 -many say alive")
     done = run(*steps, env={"ERGMETER_OUTPUT": tmp_path}, preexec_fn=limit_file_size(20000))
@@ -270,6 +275,7 @@ def test_exec_without_run_soon_after_the_start(script, ergmeter, tmp_path):
     assert summary.calls() == {"done": 1}
 
 
+@writes_no_other_files
 def test_a_failure_is_not_reported_at_the_cost_of_a_signal(script, tmp_path):
     with open(tmp_path / "errors", "w") as errors:
         run(*script("+a -a"), env={"ERGMETER_OUTPUT": tmp_path}, stderr=errors, preexec_fn=limit_file_size(0))

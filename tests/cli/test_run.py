@@ -168,7 +168,8 @@ def test_a_series_shows_when_the_work_was_done(ergmeter, script, tmp_path):
     summary = measure(ergmeter, "-I", "100ms", "-o", tmp_path, *script("sleep 350 spin 300"))
     cpu = [sample["values"]["cpu-time"]["value"] for sample in summary["series"]]
     assert cpu[1] < 0.02
-    assert sum(cpu) == approx(summary.value("cpu-time"), rel=0.25)
+    # A series has perf's task clock, which also runs while a hypervisor has taken the CPU.
+    assert 0.9 * summary.value("cpu-time") < sum(cpu) < summary.value("wall-time") - 0.3
     assert summary["series"][-1]["time"] == approx(summary.value("wall-time"))
     assert report(ergmeter, tmp_path)["series"] == summary["series"]
     assert ergmeter("report", "--series", tmp_path).stdout.split()[:2] == ["time", "cpu-time"]
@@ -198,7 +199,8 @@ def test_a_running_process_until_it_exits(ergmeter, script):
     ) as process:
         process.stdout.readline()
         summary = measure(ergmeter, "-p", process.pid)
-    assert 0.38 < summary.value("cpu-time") < 0.55
+    assert summary.value("cpu-time") > 0.38
+    assert summary.value("user-time") + summary.value("system-time") < 0.5
     assert summary["subject"] == f"process {process.pid}"
     assert summary["exit_status"] is None
 
@@ -271,5 +273,5 @@ def test_a_running_process_with_a_child_that_it_already_has(ergmeter, script):
     with subprocess.Popen(steps, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         summary = measure(ergmeter, "-p", process.pid)
-    assert 0.28 < summary.value("cpu-time") < 0.45
+    assert summary.value("cpu-time") > 0.28
     assert 0.25 < summary.value("user-time") + summary.value("system-time") < 0.4

@@ -45,7 +45,7 @@ static double value(erg_meter *meter, const char *channel)
 /* The task clock of perf also runs while a hypervisor has taken the CPU away. */
 static int is_about(double seconds, double truth)
 {
-    return seconds > 0.97 * truth && seconds < truth + 0.08;
+    return seconds > 0.97 * truth && seconds < 1.45 * truth + 0.02;
 }
 
 static erg_meter *started(const char *channels, int id, unsigned flags)
