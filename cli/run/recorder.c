@@ -54,11 +54,22 @@ int recorder_invite(const struct recorder *recorder, struct subject *subject)
     return result;
 }
 
+static void warn(struct recorder *recorder, const char *message)
+{
+    struct names *warnings = &recorder->run.warnings;
+    const char **items = pool_grow(&recorder->pool, warnings->items, warnings->count, sizeof(*items));
+    if (!items)
+        return;
+    warnings->items = items;
+    items[warnings->count++] = message;
+}
+
 /* The run goes on, and what is in memory is still reported. */
 static void note_failure(struct recorder *recorder, int result)
 {
-    if (result < 0 && !recorder->write_failure)
-        recorder->write_failure = pool_printf(&recorder->pool, "the record lacks some data: %s", erg_error());
+    if (result < 0 && !recorder->write_failed)
+        warn(recorder, pool_printf(&recorder->pool, "the record lacks some data: %s", erg_error()));
+    recorder->write_failed |= result < 0;
 }
 
 int recorder_begin(struct recorder *recorder)
@@ -185,20 +196,12 @@ int recorder_finish(struct recorder *recorder, const struct subject *subject)
     run->ended = true;
     run->exit_status = subject->exit_status;
     run->signal = subject->signal;
-    const char *warnings[2];
-    run->warnings = (struct names){warnings, 0};
     if (segment_has_company(&recorder->meter->board.segment))
-        warnings[run->warnings.count++] =
-            "a process that can have regions was still running at the end; later ones are missing";
-    size_t failure_at = run->warnings.count;
-    warnings[failure_at] = recorder->write_failure;
-    run->warnings.count += recorder->write_failure != NULL;
+        warn(recorder,
+             "a process that can have regions was still running at the end; later ones are missing");
     if (recorder->keeps_record)
         note_failure(recorder, record_write_totals(recorder->folder, run, 0));
-    warnings[failure_at] = recorder->write_failure;
-    run->warnings.count = failure_at + (recorder->write_failure != NULL);
     summary_add_run(summary, run);
-    run->warnings = (struct names){0};
     return summary_finish(summary);
 }
 

@@ -18,7 +18,7 @@ struct recorder {
     struct text samples; /* each a time and its tallies, not yet in `series` */
     struct text series;
     struct series_printer printer; /* its stream is NULL unless the series is shown as it comes */
-    const char *write_failure;
+    bool write_failed;
 };
 
 /* `folder` may be NULL. The meter is open. These return 0, or an error from fail(). */

@@ -37,14 +37,6 @@ int erg_flush(void)
     return result;
 }
 
-static size_t count_regions(const struct region *root)
-{
-    size_t count = 0;
-    for (const struct region *region = region_next(root); region; region = region_next(region))
-        count++;
-    return count;
-}
-
 static void list_regions(erg_totals *totals, const struct region *root, int thread)
 {
     const struct erg_total *last_at_depth[DEEPEST_REGION + 1] = {NULL};
@@ -78,9 +70,9 @@ static int fill(erg_totals *totals, struct session *session)
     if (result < 0)
         return result;
 
-    size_t count = summary->by_thread ? 0 : count_regions(&summary->root);
+    size_t count = summary->by_thread ? 0 : region_count(&summary->root);
     for (const struct summary_thread *thread = summary->threads; thread; thread = thread->next)
-        count += count_regions(&thread->root);
+        count += region_count(&thread->root);
     totals->items = pool_alloc(&summary->pool, count * sizeof(*totals->items));
     if (totals->items && !summary->by_thread)
         list_regions(totals, &summary->root, 0);

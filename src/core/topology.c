@@ -241,17 +241,3 @@ int topology_read(struct topology *topology, struct pool *pool)
     read_core_types(topology, pool);
     return pool->failed ? fail_no_memory() : 0;
 }
-
-static int compare_number(const void *number, const void *cpu)
-{
-    int a = *(const int *)number;
-    int b = ((const struct topology_cpu *)cpu)->number;
-    return (a > b) - (a < b);
-}
-
-const struct topology_cpu *topology_find(const struct topology *topology, int cpu)
-{
-    if (!topology->cpu_count)
-        return NULL;
-    return bsearch(&cpu, topology->cpus, topology->cpu_count, sizeof(*topology->cpus), compare_number);
-}

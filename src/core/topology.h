@@ -31,8 +31,6 @@ struct topology {
 
 /* Reads three or four files a CPU. Returns 0, or an error from fail(). The result lives in `pool`. */
 int topology_read(struct topology *topology, struct pool *pool);
-/* NULL unless the CPU is online. */
-const struct topology_cpu *topology_find(const struct topology *topology, int cpu);
 
 /* The kernel's package id, from one file; -1 if the CPU is offline or the kernel gives none. */
 int topology_package_of(int cpu);

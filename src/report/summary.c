@@ -219,6 +219,14 @@ const struct region *region_next(const struct region *region)
     return region ? region->next : NULL;
 }
 
+size_t region_count(const struct region *root)
+{
+    size_t count = 0;
+    for (const struct region *region = region_next(root); region; region = region_next(region))
+        count++;
+    return count;
+}
+
 double region_self_time(const struct region *region)
 {
     return fmax(0, region->stats.time - region->child_time);

@@ -67,6 +67,7 @@ void summary_free(struct summary *summary);
 
 /* Depth first, from a root. NULL at the end. */
 const struct region *region_next(const struct region *region);
+size_t region_count(const struct region *root);
 double region_self_time(const struct region *region);
 struct erg_values region_values(const struct summary *summary, const struct region *region,
                                 struct pool *pool);

@@ -123,9 +123,7 @@ static unsigned render_tree(const struct summary *summary, const struct region *
 {
     struct table table = {0};
     struct pool *pool = &table.pool;
-    size_t total = 0;
-    for (const struct region *region = region_next(root); region; region = region_next(region))
-        total++;
+    size_t total = region_count(root);
     size_t most = style.all_regions || total < REGIONS_SHOWN ? total : REGIONS_SHOWN;
     double least_time = style.all_regions ? 0 : least_shown_time(root, total, pool);
     struct shown *shown = pool_alloc(pool, most * sizeof(*shown));
