@@ -27,9 +27,11 @@ static struct cpu_times parse_times(const char *at, uint64_t tick_ns)
     int found = 0;
     while (found < COLUMNS && next_number(&at, &ticks[found]))
         found++;
-    return (struct cpu_times){(ticks[USER] + ticks[NICE] + ticks[SYSTEM] + ticks[IRQ] + ticks[SOFT_IRQ]) *
-                                  tick_ns,
-                              (ticks[IDLE] + ticks[IO_WAIT]) * tick_ns, found > IDLE};
+    uint64_t user = ticks[USER] + ticks[NICE];
+    return (struct cpu_times){.busy = (user + ticks[SYSTEM] + ticks[IRQ] + ticks[SOFT_IRQ]) * tick_ns,
+                              .idle = (ticks[IDLE] + ticks[IO_WAIT]) * tick_ns,
+                              .user = user * tick_ns,
+                              .listed = found > IDLE};
 }
 
 static bool make_slot(struct cpu_stat *stat, size_t cpu)

@@ -1,6 +1,7 @@
 #include "os/perf_event.h"
 #include "os/process.h"
 #include "os/sysfs.h"
+#include "sources/cpu/stat.h"
 #include "sources/perf/software.h"
 #include "sources/rusage/usage.h"
 
@@ -15,6 +16,7 @@ struct outside_usage {
     unsigned wanted; /* from /proc */
     struct perf_reader *events[USAGE_FIELDS];
     int stat, status; /* descriptors, or negative */
+    struct cpu_stat cpus;
     bool has_clock;
     clockid_t clock;
     uint64_t tick_ns;
@@ -93,23 +95,23 @@ static void read_task_status(struct outside_usage *outside, struct usage *usage)
 
 static void read_cpus(struct outside_usage *outside, struct usage *usage)
 {
-    enum { IN_USER, NICE, IN_SYSTEM, IDLE, IO_WAIT, IRQ, SOFT_IRQ, COLUMNS };
-    if (sys_reread_all(outside->stat, &outside->text) < 0)
+    const struct cpu_stat *stat = &outside->cpus;
+    if (cpu_stat_read(&outside->cpus) < 0)
         return;
-    uint64_t sum[COLUMNS] = {0};
+    struct cpu_times sum = {0};
     bool every_cpu = true;
-    const char *text = text_string(&outside->text);
-    for (const char *line = text; (line = strstr(line, "\ncpu")); line++) {
-        char *at;
-        bool chosen = cpu_list_has(outside->target->cpus, (int)strtol(line + strlen("\ncpu"), &at, 10));
+    for (size_t cpu = 0; cpu < stat->cpu_slots; cpu++) {
+        if (!stat->cpus[cpu].listed)
+            continue;
+        bool chosen = cpu_list_has(outside->target->cpus, (int)cpu);
         every_cpu &= chosen;
-        for (size_t i = 0; chosen && i < COLUMNS; i++)
-            sum[i] += strtoull(at, &at, 10);
+        sum.busy += chosen ? stat->cpus[cpu].busy : 0;
+        sum.user += chosen ? stat->cpus[cpu].user : 0;
     }
-    set(usage, USER_TIME, (sum[IN_USER] + sum[NICE]) * outside->tick_ns);
-    set(usage, SYSTEM_TIME, (sum[IN_SYSTEM] + sum[IRQ] + sum[SOFT_IRQ]) * outside->tick_ns);
-    set(usage, CPU_TIME, usage->counts[USER_TIME] + usage->counts[SYSTEM_TIME]);
-    const char *switches = strstr(text, "\nctxt ");
+    set(usage, USER_TIME, sum.user);
+    set(usage, SYSTEM_TIME, sum.busy - sum.user);
+    set(usage, CPU_TIME, sum.busy);
+    const char *switches = strstr(text_string(&stat->text), "\nctxt ");
     if (switches && every_cpu)
         set(usage, SWITCHES, strtoull(switches + strlen("\nctxt "), NULL, 10));
 }
@@ -165,7 +167,7 @@ static void open_files(struct outside_usage *outside)
 {
     const struct target *target = outside->target;
     if (target->kind == TARGET_CPUS) {
-        outside->stat = sys_open(O_RDONLY, "/proc/stat");
+        cpu_stat_open(&outside->cpus);
     } else if (target->kind == TARGET_THREAD) {
         outside->stat = sys_open(O_RDONLY, "/proc/%d/task/%d/stat", target->id, target->id);
         outside->status = sys_open(O_RDONLY, "/proc/%d/task/%d/status", target->id, target->id);
@@ -200,7 +202,7 @@ static void state_limits(struct outside_usage *outside, struct channel *channels
                 channel->status = ERG_ESTIMATED;
         } else if (i == MAX_RSS && target->kind == TARGET_CPUS) {
             channel_disable(channel, "it belongs to a process, not to CPUs", NULL);
-        } else if (outside->stat >= 0 && (i == SWITCHES || i == FAULTS)) {
+        } else if ((outside->stat >= 0 || outside->cpus.fd >= 0) && (i == SWITCHES || i == FAULTS)) {
             channel_disable(channel, "it needs permission to count in the kernel",
                             target->kind == TARGET_CPUS ? "sudo sysctl kernel.perf_event_paranoid=0"
                                                         : "sudo sysctl kernel.perf_event_paranoid=1");
@@ -216,8 +218,8 @@ struct outside_usage *outside_usage_open(struct channel *channels[USAGE_FIELDS],
     struct outside_usage *outside = pool_alloc(pool, sizeof(*outside));
     if (!outside)
         return NULL;
-    *outside =
-        (struct outside_usage){target, .status = -1, .tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK)};
+    *outside = (struct outside_usage){target, .stat = -1, .status = -1, .cpus.fd = -1,
+                                      .tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK)};
     /* wait4 gives a command's totals, so a series reads only what it shows. */
     bool series_only = target->kind == TARGET_COMMAND && target->series;
     for (size_t i = 0; i < USAGE_FIELDS; i++)
@@ -238,5 +240,6 @@ void outside_usage_close(struct outside_usage *outside)
         close(outside->stat);
     if (outside->status >= 0)
         close(outside->status);
+    cpu_stat_close(&outside->cpus);
     text_free(&outside->text);
 }
