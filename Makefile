@@ -11,6 +11,9 @@ CROSS_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-riscv64-linux-g
 RIG_PACKAGES = qemu-system-arm qemu-system-x86 seabios ipxe-qemu acpica-tools cpio
 LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy shellcheck mypy
 
+# TSan can find something only where our own threads share data.
+THREADED_TESTS = $(patsubst %,tests/cli/test_%.py,regions harmless meters meters_redfish energy nvidia watch capture)
+
 BUILD = build
 JOBS = $(shell nproc)
 PYTHON = /usr/bin/python3
@@ -58,7 +61,7 @@ test-sanitizers: ADDRESS = address,undefined
 test-sanitizers:
 	@scripts/install-packages $(TEST_PACKAGES)
 	$(call check,$(BUILD)/asan,-DERGMETER_SANITIZE=$(ADDRESS),tests/cli)
-	$(call check,$(BUILD)/tsan,-DERGMETER_SANITIZE=thread,tests/cli)
+	$(call check,$(BUILD)/tsan,-DERGMETER_SANITIZE=thread,$(THREADED_TESTS))
 
 lint:
 	@scripts/install-packages $(LINT_PACKAGES)
