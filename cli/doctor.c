@@ -11,6 +11,7 @@
 #include "output.h"
 #include "report/table.h"
 #include "sensor_options.h"
+#include "sources/perf/libpfm.h"
 #include "subject.h"
 
 #include <sched.h>
@@ -245,6 +246,7 @@ static int run(const struct arguments *arguments)
     int result = sensor_options_apply(arguments);
     for (size_t i = 0; result == 0 && i < COUNT_OF(topics); i++)
         result = try_topic(&diagnosis, &topics[i]);
+    try_library(&diagnosis, "libpfm4's event names", libpfm_load(), "such as INST_RETIRED:ANY_P");
     try_meters(&diagnosis);
     try_regions(&diagnosis);
     static const struct renderers renderers = {render_text, render_json, render_csv};

@@ -23,8 +23,16 @@ enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, KILLED_BY = 128 };
  * too. */
 static const double WATCH_PERIOD = 0.1;
 
-static _Noreturn void become_command(struct subject *subject, int gate, const sigset_t *mask,
-                                     bool ignored_children)
+/* A closed pipe or a file size limit must not take the command's status with it. Nor must the kernel reap it.
+ */
+static const struct {
+    int number;
+    sighandler_t ours;
+} dispositions[] = {{SIGPIPE, SIG_IGN}, {SIGXFSZ, SIG_IGN}, {SIGCHLD, SIG_DFL}};
+
+static const int interrupts[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+static _Noreturn void become_command(struct subject *subject, int gate)
 {
     struct launch *launch = subject->launch;
     /* A read would count as the command's I/O. */
@@ -33,9 +41,12 @@ static _Noreturn void become_command(struct subject *subject, int gate, const si
         _exit(EXIT_WRAPPER_FAILED);
     for (char *variable = launch->environment; *variable; variable += strlen(variable) + 1)
         putenv(variable);
-    if (ignored_children)
-        signal(SIGCHLD, SIG_IGN);
-    sigprocmask(SIG_SETMASK, mask, NULL);
+    const struct inheritance *inheritance = &subject->inheritance;
+    for (size_t i = 0; i < COUNT_OF(dispositions); i++)
+        signal(dispositions[i].number,
+               sigismember(&inheritance->ignored, dispositions[i].number) ? SIG_IGN : SIG_DFL);
+    setrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
+    sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
     getrusage(RUSAGE_SELF, &launch->times.at_exec);
     launch->times.exec_ns = clock_ns();
     execvp(subject->command[0], subject->command);
@@ -43,7 +54,7 @@ static _Noreturn void become_command(struct subject *subject, int gate, const si
     _exit(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
 }
 
-static int fork_command(struct subject *subject, const sigset_t *mask)
+static int fork_command(struct subject *subject)
 {
     int gate[2];
     void *shared =
@@ -51,12 +62,10 @@ static int fork_command(struct subject *subject, const sigset_t *mask)
     if (shared == MAP_FAILED || pipe2(gate, O_CLOEXEC) < 0)
         return fail(errno, "cannot start the command: %s", strerror(errno));
     subject->launch = shared;
-    /* If it stayed ignored, the kernel would reap the command and its status would be lost. */
-    bool ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     pid_t child = fork();
     if (child == 0) {
         close(gate[1]);
-        become_command(subject, gate[0], mask, ignored_children);
+        become_command(subject, gate[0]);
     }
     int error = errno;
     close(gate[0]);
@@ -75,7 +84,6 @@ int subject_prepare(struct subject *subject, char *const *command, pid_t watched
                                 .watched_fd = -1,
                                 .exit_status = -1};
     sigset_t caught;
-    sigset_t before;
     sigemptyset(&caught);
     sigaddset(&caught, SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
@@ -86,17 +94,43 @@ int subject_prepare(struct subject *subject, char *const *command, pid_t watched
     }
     for (int number = SIGRTMIN; subject->command && number <= SIGRTMAX; number++)
         sigaddset(&caught, number);
-    sigprocmask(SIG_BLOCK, &caught, &before);
+    sigprocmask(SIG_BLOCK, &caught, &subject->inheritance.blocked);
     subject->signals = caught;
-    int result = subject->command ? fork_command(subject, &before) : 0;
-    /* A closed pipe or a file size limit must not take the command's status with it. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(dispositions); i++)
+        if (signal(dispositions[i].number, dispositions[i].ours) == SIG_IGN)
+            sigaddset(&subject->inheritance.ignored, dispositions[i].number);
+    getrlimit(RLIMIT_NOFILE, &subject->inheritance.descriptors);
+    int result = subject->command ? fork_command(subject) : 0;
 #ifdef SYS_pidfd_open
     if (watched && !subject->command)
         subject->watched_fd = (int)syscall(SYS_pidfd_open, watched, 0);
 #endif
     return result;
+}
+
+int subject_prepare_again(struct subject *subject, const struct subject *earlier)
+{
+    *subject = (struct subject){.command = earlier->command,
+                                .gate = -1,
+                                .signals = earlier->signals,
+                                .inheritance = earlier->inheritance,
+                                .watched_fd = -1,
+                                .exit_status = -1};
+    int result = fork_command(subject);
+    if (result == 0) {
+        subject->launch->environment_used = earlier->launch->environment_used;
+        memcpy(subject->launch->environment, earlier->launch->environment, earlier->launch->environment_used);
+    }
+    return result;
+}
+
+bool subject_is_interrupted(struct subject *subject)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+        subject->interrupted |= sigismember(&pending, interrupts[i]) == 1;
+    return subject->interrupted;
 }
 
 int subject_set_variable(struct subject *subject, const char *name, const char *value)
@@ -153,6 +187,8 @@ static bool handle_signal(struct subject *subject, const siginfo_t *received)
         return number != SIGCHLD;
     if (number == SIGCHLD)
         return command_has_exited(subject);
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+        subject->interrupted |= number == interrupts[i];
     /* The terminal sends Ctrl-C and Ctrl-\ to the whole foreground group, so the command has them already. */
     bool from_terminal = received->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
     if (!from_terminal || getpgid(subject->child) != getpgrp())

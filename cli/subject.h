@@ -11,7 +11,13 @@ struct launch {
     struct command_times times;
     int exec_error;
     size_t environment_used;
-    char environment[4 * PATH_MAX]; /* NAME=VALUE strings, one after another */
+    char environment[8 * PATH_MAX]; /* NAME=VALUE strings, one after another */
+};
+
+/* What a command would inherit if ergmeter had not changed it. */
+struct inheritance {
+    sigset_t blocked, ignored;
+    struct rlimit descriptors;
 };
 
 struct subject {
@@ -20,6 +26,8 @@ struct subject {
     struct launch *launch;
     int gate;         /* the child waits until it can read from this */
     sigset_t signals; /* blocked, and waited for */
+    struct inheritance inheritance;
+    bool interrupted; /* a signal has asked ergmeter to end */
     pid_t watched;
     int watched_fd;
     void (*before_stop)(void *context);
@@ -34,6 +42,10 @@ struct subject {
  * fail().
  */
 int subject_prepare(struct subject *subject, char *const *command, pid_t watched);
+/* Forks an earlier subject's command once more, as it was forked then. */
+int subject_prepare_again(struct subject *subject, const struct subject *earlier);
+/* Also by a signal that came after the command had ended. */
+bool subject_is_interrupted(struct subject *subject);
 int subject_set_variable(struct subject *subject, const char *name, const char *value);
 /* Has `before_stop` called when Ctrl-Z is about to stop this process. */
 void subject_on_stop(struct subject *subject, void (*before_stop)(void *context), void *context);

@@ -54,7 +54,7 @@ int recorder_invite(const struct recorder *recorder, struct subject *subject)
     return result;
 }
 
-static void warn(struct recorder *recorder, const char *message)
+void recorder_warn(struct recorder *recorder, const char *message)
 {
     struct names *warnings = &recorder->run.warnings;
     const char **items = pool_grow(&recorder->pool, warnings->items, warnings->count, sizeof(*items));
@@ -68,7 +68,7 @@ static void warn(struct recorder *recorder, const char *message)
 static void note_failure(struct recorder *recorder, int result)
 {
     if (result < 0 && !recorder->write_failed)
-        warn(recorder, pool_printf(&recorder->pool, "the record lacks some data: %s", erg_error()));
+        recorder_warn(recorder, pool_printf(&recorder->pool, "the record lacks some data: %s", erg_error()));
     recorder->write_failed |= result < 0;
 }
 
@@ -149,8 +149,8 @@ static void take_regions(void *context, const struct snapshot *snapshot)
     summary_add_regions(recorder->summary, snapshot);
     if (recorder->keeps_record) {
         struct pool pool = {0};
-        record_mark_read(recorder->summary,
-                         record_file_name(&pool, "regions", recorder->run.id, snapshot->id));
+        record_mark_read(recorder->summary, record_file_name(&pool, record_regions_kind(snapshot),
+                                                             recorder->run.id, snapshot->id));
         pool_free(&pool);
     }
 }
@@ -166,6 +166,14 @@ static void write_series(struct recorder *recorder)
     note_failure(recorder, result);
 }
 
+static bool has_drifting_counter(const struct channel_set *channels)
+{
+    for (size_t i = 0; i < channels->count; i++)
+        if (channels->items[i]->flags & CHANNEL_DRIFTS)
+            return true;
+    return false;
+}
+
 void recorder_checkpoint(struct recorder *recorder)
 {
     write_series(recorder);
@@ -175,11 +183,17 @@ void recorder_checkpoint(struct recorder *recorder)
     if (recorder->keeps_record)
         write_totals_so_far(recorder);
     /* Another process can vanish at any time, so it is sampled even where nothing is written. */
-    else if (recorder->meter->task.target.kind == TARGET_PROCESS)
+    else if (recorder->meter->task.target.kind == TARGET_PROCESS ||
+             has_drifting_counter(recorder->run.channels))
         meter_sample(recorder->meter);
 }
 
-int recorder_finish(struct recorder *recorder, const struct subject *subject)
+void recorder_add_regions(struct recorder *recorder, const struct snapshot *snapshot)
+{
+    take_regions(recorder, snapshot);
+}
+
+void recorder_gather(struct recorder *recorder)
 {
     struct summary *summary = recorder->summary;
     struct run_totals *run = &recorder->run;
@@ -192,13 +206,18 @@ int recorder_finish(struct recorder *recorder, const struct subject *subject)
     if (recorder->keeps_series && !recorder->series_failed)
         record_read(summary, pool_printf(&recorder->pool, "%s/%s", recorder->folder,
                                          record_file_name(&recorder->pool, "series", run->id, 0)));
+}
 
+int recorder_finish(struct recorder *recorder, const struct subject *subject)
+{
+    struct summary *summary = recorder->summary;
+    struct run_totals *run = &recorder->run;
     run->ended = true;
     run->exit_status = subject->exit_status;
     run->signal = subject->signal;
     if (segment_has_company(&recorder->meter->board.segment))
-        warn(recorder,
-             "a process that can have regions was still running at the end; later ones are missing");
+        recorder_warn(recorder,
+                      "a process that can have regions was still running at the end; later ones are missing");
     if (recorder->keeps_record)
         note_failure(recorder, record_write_totals(recorder->folder, run, 0));
     summary_add_run(summary, run);

@@ -31,6 +31,11 @@ int recorder_begin(struct recorder *recorder);
 
 void recorder_end_interval(struct recorder *recorder);
 void recorder_checkpoint(struct recorder *recorder);
-/* After the meter has stopped. Finishes the summary. */
+/* The message must outlive the recorder. */
+void recorder_warn(struct recorder *recorder, const char *message);
+/* After the meter has stopped: takes the last of the regions and the series. */
+void recorder_gather(struct recorder *recorder);
+void recorder_add_regions(struct recorder *recorder, const struct snapshot *snapshot);
+/* After recorder_gather. Finishes the summary. */
 int recorder_finish(struct recorder *recorder, const struct subject *subject);
 void recorder_close(struct recorder *recorder);

@@ -5,7 +5,7 @@
 #include "os/process.h"
 #include "os/switch_watch.h"
 #include "regions/sweep.h"
-#include "run/recorder.h"
+#include "run/repeat.h"
 #include "sensor_options.h"
 
 #include <errno.h>
@@ -29,6 +29,7 @@ struct run {
     struct meter meter;
     struct summary summary;
     struct recorder recorder;
+    struct repeat repeat;
     struct switch_watch warm_event;
 };
 
@@ -89,6 +90,11 @@ static int make_plan(struct plan *plan, const struct arguments *arguments)
         return fail(EINVAL, "choose one of -p, -a and -C");
     if (option_value(arguments, "share") && (cpus || option_value(arguments, "all-cpus")))
         return fail(EINVAL, "--share is for a command or -p: with -a or -C nothing is left to share with");
+    if (option_value(arguments, "repeat-to-fit") && !arguments->operand_count)
+        return fail(EINVAL, "--repeat-to-fit needs a command to repeat");
+    if (option_value(arguments, "repeat-to-fit") && (plan->interval || option_value(arguments, "threads")))
+        return fail(EINVAL,
+                    "--repeat-to-fit does not go with -I or --threads: passes share no moments or threads");
     if (pid)
         return plan_process(plan, pid);
     if (cpus || option_value(arguments, "all-cpus"))
@@ -133,6 +139,8 @@ static int open_all(struct run *run, const struct arguments *arguments)
     int result = sensor_options_apply(arguments);
     if (result == 0)
         result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
+    if (result == 0 && option_value(arguments, "repeat-to-fit"))
+        result = repeat_plan(&run->repeat, &run->meter, &target);
     if (result == 0)
         result = meter_open(&run->meter, &target, run->subject.command ? BOARD_SHARED : BOARD_PRIVATE);
     if (result == 0)
@@ -192,7 +200,10 @@ static int measure(struct run *run, const struct arguments *arguments)
     if (run->subject.signal)
         sweep_vouch(&run->meter.board, child);
     meter_stop(&run->meter);
-    result = recorder_finish(&run->recorder, &run->subject);
+    recorder_gather(&run->recorder);
+    result = repeat_passes(&run->repeat, &run->recorder, &run->subject);
+    if (result == 0)
+        result = recorder_finish(&run->recorder, &run->subject);
     return result < 0 ? result : summary_output(&run->summary, arguments, &run->outputs);
 }
 
@@ -210,6 +221,7 @@ static int run_main(const struct arguments *arguments)
         recorder_close(&run.recorder);
         summary_free(&run.summary);
         meter_close(&run.meter);
+        repeat_free(&run.repeat);
         subject_close(&run.subject);
     }
     text_free(&run.plan.channels);
@@ -230,6 +242,8 @@ const struct command command_run = {
             {'a', "all-cpus", NULL, "measure the whole machine during CMD, or until Ctrl-C"},
             {'C', "cpus", "LIST", "the same for some CPUs, such as 0-3,8"},
             {0, "share", NULL, "split the CPUs' energy between CMD and the rest of the machine"},
+            {0, "repeat-to-fit", NULL,
+             "run CMD once for each set of counters that fits, instead of multiplexing"},
             SENSOR_OPTIONS,
             SUMMARY_OPTIONS,
             {0}},

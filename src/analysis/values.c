@@ -77,7 +77,7 @@ static void evaluate_tally(struct value *value, struct pool *pool)
     else if (partial && channel->kind != CHANNEL_PEAK) public->value *= tally->span / tally->known;
 
     double share = partial ? 100 * tally->known / tally->span : 100;
-    if (!partial && (tally->gap == GAP_OVERLAP || tally->gap == GAP_CUT_OFF))
+    if (!partial && (tally->gap == GAP_OVERLAP || tally->gap == GAP_CUT_OFF || tally->gap == GAP_OTHER_CALLS))
         demote(public, ERG_ESTIMATED, gap_reasons[tally->gap], NULL);
     else if (partial && tally->gap)
         demote(public, ERG_ESTIMATED,
@@ -98,6 +98,13 @@ static void evaluate_tally(struct value *value, struct pool *pool)
 
 static const struct value *evaluate_named(struct evaluation *evaluation, const char *name);
 
+static void take_pass(struct value *value, const struct value *input)
+{
+    if (value->pass && input->pass && value->pass != input->pass)
+        demote(&value->public, ERG_ESTIMATED, "its inputs come from different passes of the command", NULL);
+    value->pass = input->pass ? input->pass : value->pass;
+}
+
 /* False if a part has no value at all. */
 static bool evaluate_sum(struct evaluation *evaluation, struct value *value)
 {
@@ -111,6 +118,7 @@ static bool evaluate_sum(struct evaluation *evaluation, struct value *value)
         if (value_is_available(part)) {
             text_printf(&added, "%s%s", added.length ? " " : "", name);
             value->public.value += part->public.value;
+            take_pass(value, part);
             demote(&value->public, part->public.status, part->public.reason, part->public.fix);
         } else if (part && (!left_out || left_out->stood_still)) {
             left_out = part;
@@ -147,6 +155,7 @@ static double formula_operand(const char *name, void *argument)
         return NAN;
     context->value->machine_lacks |= input->machine_lacks;
     demote(&context->value->public, input->public.status, input->public.reason, input->public.fix);
+    take_pass(context->value, input);
     return input->public.value;
 }
 
@@ -185,6 +194,7 @@ static const struct value *evaluate(struct evaluation *evaluation, const struct 
     } else {
         exists = !evaluation->present || evaluation->present[index];
         value->tally = evaluation->tallies[index];
+        value->pass = value->tally.pass ? value->tally.pass : 1;
         evaluate_tally(value, evaluation->pool);
     }
     evaluation->depth--;

@@ -6,8 +6,9 @@
 struct value {
     struct erg_value public;
     const struct channel *channel;
-    struct tally tally;              /* of a channel that is read */
-    const char *parts;               /* of a sum: those that were added */
+    struct tally tally; /* of a channel that is read */
+    const char *parts;  /* of a sum: those that were added */
+    unsigned pass;      /* of the command, from 1, that it or its last input comes from; 0 for a constant */
     bool stood_still, machine_lacks; /* two of the reasons to be unavailable */
 };
 

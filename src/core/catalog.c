@@ -168,9 +168,12 @@ static int fail_unknown(struct catalog *catalog, const char *name)
     struct nearest nearest = {.typed = name};
     for (size_t i = 0; i < catalog->set.count; i++)
         nearest_consider(&nearest, catalog->set.items[i]->name);
+    const char *why =
+        catalog->why_unknown ? pool_printf(&catalog->set.pool, " (%s)", catalog->why_unknown) : "";
+    catalog->why_unknown = NULL;
     if (nearest.best)
-        return fail(ENOENT, "unknown channel '%s': did you mean '%s'?", name, nearest.best);
-    return fail(ENOENT, "unknown channel '%s': `ergmeter list` shows them all", name);
+        return fail(ENOENT, "unknown channel '%s': did you mean '%s'?%s", name, nearest.best, why);
+    return fail(ENOENT, "unknown channel '%s': `ergmeter list` shows them all%s", name, why);
 }
 
 int catalog_find(struct catalog *catalog, const char *name, const struct channel **channel)

@@ -10,6 +10,7 @@ struct catalog {
     const struct source *adding;
     uint64_t discovered; /* a bit for each source */
     bool has_energy;
+    const char *why_unknown; /* a source's addition to the error for the name that it was just asked for */
     const char **gpus;
     size_t gpu_count;
 };

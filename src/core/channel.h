@@ -43,7 +43,10 @@ enum channel_flag {
         1 << 8, /* unavailable through a mistake, such as a wrong name, that `doctor` cannot explain */
     CHANNEL_WITHHELD =
         1 << 9, /* unavailable, and no later source may provide it: a hidden GPU's, a dead meter's */
+    CHANNEL_DRIFTS = 1 << 15, /* set on opening: it loses precision unless it is read now and then */
 };
+
+enum { MOST_TIES = 63 };
 
 /* As `lag`: for a simulator's files, which step when it likes. */
 #define LAG_TO_BE_MEASURED (-1.0)
@@ -70,6 +73,8 @@ struct channel {
     double update_period; /* seconds between the sensor's own updates; 0 for continuous */
     double lag;           /* seconds by which a counter's reading is behind, on average; 0 if not known */
     double read_cost;     /* seconds of CPU time that it adds to a read of its source */
+
+    uint64_t ties; /* set by the selection: a bit for each formula that needs it beside other counters */
 
     const void *detail; /* the source's own, from the catalog's pool */
 };

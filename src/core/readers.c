@@ -98,6 +98,7 @@ bool readers_adopt(struct readers *own, const struct readers *plan, const struct
             return false;
         if (!(own->channels[i] = pool_copy(pool, found, sizeof(*found))))
             return false;
+        own->channels[i]->ties = plan->channels[group->first + i]->ties;
     }
     return true;
 }

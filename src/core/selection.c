@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "core/energy.h"
+#include "core/ties.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -186,5 +187,6 @@ int select_channels(struct channel_set *selected, struct catalog *catalog, const
     if (result == 0)
         result = add_list(&selector, names, flags & SELECT_LENIENT);
     limit_region_channels(selected);
+    ties_mark(selected);
     return result == 0 && selected->pool.failed ? fail_no_memory() : result;
 }

@@ -3,9 +3,17 @@
 #include <math.h>
 
 const char *const gap_names[GAP_KINDS] = {
-    [GAP_READ_FAILED] = "read-failed", [GAP_RESET] = "reset",     [GAP_LATE] = "late",
-    [GAP_UNFINISHED] = "unfinished",   [GAP_UNREAD] = "unread",   [GAP_NOT_COUNTED] = "not-counted",
-    [GAP_OVERLAP] = "overlap",         [GAP_CUT_OFF] = "cut-off", [GAP_ASLEEP] = "asleep",
+    [GAP_READ_FAILED] = "read-failed",
+    [GAP_RESET] = "reset",
+    [GAP_LATE] = "late",
+    [GAP_UNFINISHED] = "unfinished",
+    [GAP_UNREAD] = "unread",
+    [GAP_NOT_COUNTED] = "not-counted",
+    [GAP_OVERLAP] = "overlap",
+    [GAP_CUT_OFF] = "cut-off",
+    [GAP_ASLEEP] = "asleep",
+    [GAP_NO_PASS] = "no-pass",
+    [GAP_OTHER_CALLS] = "other-calls",
 };
 
 const char *const gap_reasons[GAP_KINDS] = {
@@ -19,6 +27,8 @@ const char *const gap_reasons[GAP_KINDS] = {
     [GAP_OVERLAP] = "runs on one machine overlapped in part",
     [GAP_CUT_OFF] = "at least this: a call was open when its process was last seen",
     [GAP_ASLEEP] = "the device was suspended",
+    [GAP_NO_PASS] = "the pass that was to count it did not succeed, or had no such region",
+    [GAP_OTHER_CALLS] = "the region had another number of calls in the pass that counted it",
 };
 
 void tally_note_level(struct tally *tally, double level)
@@ -38,6 +48,7 @@ void tally_add(struct tally *sum, const struct tally *more, enum channel_kind ki
     sum->shared += more->shared;
     sum->coarse += more->coarse;
     sum->gap = more->gap ? more->gap : sum->gap;
+    sum->pass = more->pass ? more->pass : sum->pass;
     if (more->has_extremes) {
         tally_note_level(sum, more->first);
         tally_note_level(sum, more->least);

@@ -15,6 +15,8 @@ enum gap {
     GAP_OVERLAP,
     GAP_CUT_OFF,
     GAP_ASLEEP,
+    GAP_NO_PASS,
+    GAP_OTHER_CALLS,
     GAP_KINDS
 };
 
@@ -29,6 +31,7 @@ struct tally {
     double coarse; /* of a region: seconds in calls that are too short for the sensor */
     enum gap gap;
     bool has_extremes; /* of a level */
+    uint16_t pass;     /* of a repeated command: the pass that counted it, unless that is the first; else 0 */
     double first, least, most;
 };
 

@@ -87,7 +87,7 @@ static void put_nanoseconds(struct json *json, const char *key, double seconds)
 static void put_tally(struct json *json, const struct channel *channel, const struct tally *tally)
 {
     if (tally->known == tally->span && !tally->gap && tally->shared <= 0 && tally->coarse <= 0 &&
-        !channel_is_mean(channel)) {
+        !tally->pass && !channel_is_mean(channel)) {
         json_put_number(json, channel->name, tally->amount);
         return;
     }
@@ -100,6 +100,8 @@ static void put_tally(struct json *json, const struct channel *channel, const st
         put_nanoseconds(json, "shared_ns", tally->shared);
     if (tally->coarse > 0)
         put_nanoseconds(json, "coarse_ns", tally->coarse);
+    if (tally->pass)
+        json_put_number(json, "pass", tally->pass);
     json_put_optional(json, "gap", gap_names[tally->gap]);
     if (tally->has_extremes) {
         json_put_number(json, "first", tally->first);
@@ -173,6 +175,8 @@ int record_write_totals(const char *folder, const struct run_totals *run, uint64
     json_put_optional(&json, "sysroot", run->sysroot);
     json_put_optional(&json, "subject", run->subject);
     json_put_number(&json, "start_us", round(run->start * 1e6));
+    if (run->passes)
+        json_put_number(&json, "passes", run->passes);
     json_array_open(&json, "command");
     for (size_t i = 0; i < run->command.count; i++)
         json_put_string(&json, NULL, run->command.items[i]);
@@ -231,7 +235,7 @@ int record_write_regions(const char *folder, uint64_t run, const struct snapshot
         return fail_no_memory();
     struct text lines = {0};
     struct json json = {.text = &lines};
-    open_header(&json, "regions", run);
+    open_header(&json, record_regions_kind(snapshot), run);
     put_id(&json, "writer", snapshot->id);
     json_put_number(&json, "pid", snapshot->pid);
     close_line(&json);
@@ -252,7 +256,7 @@ int record_write_regions(const char *folder, uint64_t run, const struct snapshot
         json_put_bool(&json, "complete", snapshot->complete);
         close_line(&json);
     }
-    return replace_with(folder, "regions", run, snapshot->id, &lines);
+    return replace_with(folder, record_regions_kind(snapshot), run, snapshot->id, &lines);
 }
 
 void series_begin(struct text *lines, uint64_t run, const struct channel_set *channels)

@@ -15,6 +15,7 @@ struct run_totals {
     struct names command;
     const char *subject; /* such as "process 42", where it is not the command; else NULL */
     double start;        /* seconds since 1970 */
+    unsigned passes;     /* how often --repeat-to-fit ran the command; 0 without it */
     bool ended;
     int exit_status; /* -1 for none */
     int signal;      /* that killed it, or 0 */
@@ -30,6 +31,11 @@ void run_totals_locate(struct run_totals *run, struct pool *pool);
 int record_write_machine(const char *folder, uint64_t run);
 int record_write_totals(const char *folder, const struct run_totals *run, uint64_t writer);
 int record_write_regions(const char *folder, uint64_t run, const struct snapshot *snapshot);
+
+static inline const char *record_regions_kind(const struct snapshot *snapshot)
+{
+    return snapshot->repeated ? "repeats" : "regions";
+}
 
 /* A series is gathered in `lines`, which each call of record_append_series writes out and empties. */
 void series_begin(struct text *lines, uint64_t run, const struct channel_set *channels);

@@ -44,6 +44,7 @@ struct snapshot {
     uint64_t id;
     bool ended;    /* nothing more will come */
     bool complete; /* and no open region was cut off */
+    bool repeated; /* only its tallies are news: later passes counted them for regions that are known */
     const struct channel_set *all_channels;
     const struct channel **channels;
     size_t channel_count;

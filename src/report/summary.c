@@ -167,7 +167,8 @@ static void add_rows(struct summary *summary, struct region *root, const struct 
         regions[i] = child_named(summary, row->parent == NO_PARENT ? root : regions[row->parent], row->name);
         if (!regions[i])
             break;
-        add_stats(regions[i], &row->stats);
+        if (!snapshot->repeated)
+            add_stats(regions[i], &row->stats);
         for (size_t c = 0; c < snapshot->channel_count; c++)
             add_tally(summary, regions[i], channel_set_find(&summary->channels, snapshot->channels[c]->name),
                       &row->tallies[c], row->stats.time);
@@ -184,8 +185,9 @@ void summary_add_regions(struct summary *summary, const struct snapshot *snapsho
     for (size_t i = 0; i < snapshot->thread_count && !summary->channels.pool.failed; i++) {
         const struct thread_rows *rows = &snapshot->threads[i];
         add_rows(summary, &summary->root, snapshot, rows);
-        struct summary_thread *thread =
-            summary->by_thread && rows->count ? pool_alloc(&summary->pool, sizeof(*thread)) : NULL;
+        struct summary_thread *thread = summary->by_thread && rows->count && !snapshot->repeated
+                                            ? pool_alloc(&summary->pool, sizeof(*thread))
+                                            : NULL;
         if (!thread)
             continue;
         *thread = (struct summary_thread){snapshot->pid, rows->thread,

@@ -47,6 +47,8 @@ static void render_heading(const struct summary *summary, struct text *out)
     if (summary->distinct_runs > 1)
         text_printf(out, " and %zu more run%s, merged", summary->distinct_runs - 1,
                     summary->distinct_runs > 2 ? "s" : "");
+    else if (run && run->passes)
+        text_printf(out, ", in %u pass%s", run->passes, run->passes > 1 ? "es" : "");
     if (run && run->signal && summary->distinct_runs == 1)
         text_printf(out, " (killed by signal %d, %s)", run->signal, strsignal(run->signal));
     else if (summary->exit_status > 0)

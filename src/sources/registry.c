@@ -38,7 +38,9 @@
     X(cray_accelerators) \
     /* made of other channels */ \
     X(share) \
-    X(estimate)
+    X(estimate) \
+    /* for names that nothing else knows */ \
+    X(libpfm)
 // clang-format on
 
 #define DECLARE(name) extern const struct source source_##name;

@@ -23,6 +23,10 @@
 enum { BIG = PERF_TYPE_RAW, LITTLE = 10, UNCORE = 20, FIRST_LITTLE_CPU = 2, MILLISECOND = 1000000 };
 enum { MOST_EVENTS = 256, BIG_COUNTERS = 4, LITTLE_COUNTERS = 3, NOT_ON_LITTLE = PERF_COUNT_HW_BUS_CYCLES };
 
+/* Intel's top-down, on big cores: slots, and as many shares of it as the CPU has. They take no other counter.
+ */
+enum { SLOTS = 0x400, FIRST_SHARE = 0x8000 };
+
 struct event {
     struct perf_event_attr attr;
     struct event *leader;
@@ -39,6 +43,7 @@ static struct stand_in {
     int cpu;      /* where the task is */
     int held;     /* counters of each core that the watchdog holds */
     int paranoid; /* as it applies to a user without privilege; 3 and up as on Debian and Ubuntu */
+    int shares;   /* 0 before Ice Lake, then 4, then 8 */
     int most_open;
     int refusal;   /* an errno for every open */
     int bad_reads; /* how many reads fail with read_error */
@@ -63,12 +68,37 @@ static struct event *event_of(int fd)
     return NULL;
 }
 
+static bool is_slots(const struct perf_event_attr *attr)
+{
+    return kernel.shares && attr->type == BIG && attr->config == SLOTS;
+}
+
+static bool is_share(const struct perf_event_attr *attr)
+{
+    return attr->type == BIG && attr->config >= FIRST_SHARE && (attr->config & 0xFF) == 0 &&
+           attr->config < FIRST_SHARE + 0x100U * (unsigned)kernel.shares;
+}
+
+static bool is_topdown(const struct perf_event_attr *attr)
+{
+    return is_slots(attr) || is_share(attr);
+}
+
+/* In ordinary counters. */
 static int group_size(const struct event *leader)
 {
     int size = 0;
     EACH_EVENT(event)
-    size += event->leader == leader;
+    size += event->leader == leader && !is_topdown(&event->attr);
     return size;
+}
+
+static bool group_has(const struct event *leader, uint64_t config)
+{
+    EACH_EVENT(event)
+    if (event->leader == leader && is_topdown(&event->attr) && event->attr.config == config)
+        return true;
+    return false;
 }
 
 static int open_events(void)
@@ -104,9 +134,12 @@ static int refusal(const struct perf_event_attr *attr, uint32_t pmu, pid_t pid, 
         return ENOENT;
     if (pmu >= UNCORE && (cpu < 0 || attr->exclude_kernel || attr->exclude_user || attr->exclude_hv))
         return EINVAL;
+    if (is_share(attr) && !(leader && is_slots(&leader->attr)))
+        return EINVAL;
     /* Like the real one, it checks a group against an empty PMU. */
-    if (leader &&
-        (attr->pinned || leader->pmu != pmu || leader->cpu != cpu || group_size(leader) == counters_of(pmu)))
+    bool full = leader &&
+                (is_topdown(attr) ? group_has(leader, attr->config) : group_size(leader) == counters_of(pmu));
+    if (leader && (attr->pinned || leader->pmu != pmu || leader->cpu != cpu || full))
         return EINVAL;
     return 0;
 }
@@ -141,7 +174,7 @@ static int free_counters(void)
     int left = counters_of(core_of(kernel.cpu)) - kernel.held;
     EACH_EVENT(event)
     if (event->leader->attr.pinned && event->leader->on && !event->leader->broken)
-        left -= needs_task_counter(event);
+        left -= needs_task_counter(event) && !is_topdown(&event->attr);
     return left;
 }
 
@@ -173,9 +206,9 @@ static void run_millisecond(void)
             run_group(event);
     }
     int left = free_counters();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, slots = 0; i < count; i++) {
         const struct event *leader = flexible[(kernel.turn + i) % count];
-        if ((left -= group_size(leader)) >= 0)
+        if ((left -= group_size(leader)) >= 0 && (slots += group_has(leader, SLOTS)) <= 1)
             run_group(leader);
     }
     kernel.turn++;

@@ -126,6 +126,8 @@ static void put_heading(struct json *json, const struct summary *summary)
     json_array_close(json);
     json_put_optional(json, "subject", run ? run->subject : NULL);
     json_put_number(json, "runs", (double)summary->distinct_runs);
+    if (run && run->passes && summary->distinct_runs == 1)
+        json_put_number(json, "passes", run->passes);
     json_put_optional(json, "sysroot", summary->sysroot);
     json_array_open(json, "warnings");
     for (const struct summary_warning *warning = summary->warnings; warning; warning = warning->next)

@@ -169,6 +169,7 @@ struct tally record_file_tally(const struct record_file *file, const struct chan
                           .least = member_number(stored, "min", NAN),
                           .most = member_number(stored, "max", NAN)};
     tally.known = member_seconds(stored, "known_ns", tally.span);
+    tally.pass = (uint16_t)fmin(fmax(member_number(stored, "pass", 0), 0), UINT16_MAX);
     const char *gap = member_string(stored, "gap");
     unsigned named = index_of(gap, gap_names, GAP_KINDS);
     tally.gap = !gap ? GAP_NONE : named < GAP_KINDS ? named : GAP_READ_FAILED;

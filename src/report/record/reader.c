@@ -50,6 +50,7 @@ static void read_totals(struct summary *summary, struct record_file *file)
                              .subject = member_string(file->header, "subject"),
                              .start = member_number(file->header, "start_us", 0) / 1e6,
                              .command.items = pool_alloc(&pool, json_array_size(command) * sizeof(char *)),
+                             .passes = (unsigned)member_count(file->header, "passes", 0),
                              .exit_status = -1,
                              .channels = &file->channels};
     for (size_t i = 0; run.command.items && i < json_array_size(command); i++)
@@ -161,7 +162,9 @@ static bool read_region(struct snapshot *snapshot, struct record_file *file, str
 
 static void read_regions(struct summary *summary, struct record_file *file)
 {
-    struct snapshot snapshot = {.pid = member_int(file->header, "pid", 0), .all_channels = &file->channels};
+    struct snapshot snapshot = {.pid = member_int(file->header, "pid", 0),
+                                .repeated = strcmp(file->kind, "repeats") == 0,
+                                .all_channels = &file->channels};
     struct row_ids known = {0};
     for (const char *type; !snapshot.pool.failed && (type = record_file_next(file));) {
         struct thread_rows *thread;
@@ -212,7 +215,7 @@ static int read_file(struct summary *summary, const char *path)
         record_mark_read(summary, name);
         if (strcmp(file.kind, "totals") == 0)
             read_totals(summary, &file);
-        else if (strcmp(file.kind, "regions") == 0)
+        else if (strcmp(file.kind, "regions") == 0 || strcmp(file.kind, "repeats") == 0)
             read_regions(summary, &file);
         else if (strcmp(file.kind, "series") == 0)
             note_series(summary, path);

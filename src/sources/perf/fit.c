@@ -1,5 +1,7 @@
 #include "sources/perf/fit.h"
 
+#include "sources/perf/topdown.h"
+
 #include <sched.h>
 #include <string.h>
 
@@ -23,13 +25,8 @@ size_t perf_gather(struct perf_member *members, size_t count)
  * The kernel accepts a group that would fit an empty PMU, and never runs it if the NMI watchdog holds a
  * counter. A pinned trial tells at once: it goes before all that can be multiplexed, or fails to read.
  */
-static bool runs(const struct perf_member *members, size_t count, const struct perf_member *held,
-                 struct perf_place place)
+static bool try_pinned(struct perf_member *trial, size_t count, struct perf_place place)
 {
-    struct perf_member trial[PERF_GROUP_MAX];
-    memcpy(trial, members, count * sizeof(*trial));
-    if (held)
-        trial[count++] = *held;
     for (size_t i = 0; i < count; i++) {
         trial[i].attr.inherit = trial[i].attr.inherit_thread = trial[i].attr.enable_on_exec = 0;
         trial[i].attr.pinned = 1;
@@ -45,31 +42,39 @@ static bool runs(const struct perf_member *members, size_t count, const struct p
     return ran;
 }
 
-static size_t most_that_run(const struct perf_member *members, size_t count, const struct perf_member *held,
-                            struct perf_place place)
+bool perf_runs(const struct perf_member *members, size_t count, const struct perf_member *held,
+               struct perf_place place)
 {
-    if (runs(members, count, held, place))
-        return count;
-    size_t fit = 1;
-    while (fit + 1 < count && runs(members, fit + 1, held, place))
-        fit++;
-    return fit;
+    const struct perf_pmu *pmu = members->pmu;
+    /* A leader and `held` may be added. */
+    if (count + 2 > PERF_GROUP_MAX)
+        return false;
+    if (pmu->type == PERF_TYPE_SOFTWARE || pmu->type == PERF_TYPE_TRACEPOINT)
+        return true;
+    struct perf_member trial[PERF_GROUP_MAX];
+    memcpy(trial, members, count * sizeof(*trial));
+    if (!(count = perf_topdown_lead(trial, count)))
+        return false;
+    if (held)
+        trial[count++] = *held;
+    /* A trial on this thread is put on the counters only while the thread is on that kind of core. */
+    struct cpu_list home = {0};
+    bool visiting = perf_pmu_is_hybrid(pmu) && count > ALWAYS_FIT &&
+                    sched_getaffinity(0, sizeof(home), (cpu_set_t *)&home) == 0 &&
+                    sched_setaffinity(0, sizeof(*pmu->cpus), (const cpu_set_t *)pmu->cpus) == 0;
+    bool ran = try_pinned(trial, count, place);
+    if (visiting)
+        sched_setaffinity(0, sizeof(home), (cpu_set_t *)&home);
+    return ran;
 }
 
 size_t perf_fit(const struct perf_member *members, size_t count, const struct perf_member *held,
                 struct perf_place place)
 {
-    const struct perf_pmu *pmu = members->pmu;
-    count = count < PERF_GROUP_MAX ? count : PERF_GROUP_MAX - 1;
-    if (count == 1 || pmu->type == PERF_TYPE_SOFTWARE || pmu->type == PERF_TYPE_TRACEPOINT)
+    if (count == 1 || perf_runs(members, count, held, place))
         return count;
-    /* A trial on this thread is put on the counters only while the thread is on that kind of core. */
-    struct cpu_list home = {0};
-    bool visiting = perf_pmu_is_hybrid(pmu) && count + (held != NULL) > ALWAYS_FIT &&
-                    sched_getaffinity(0, sizeof(home), (cpu_set_t *)&home) == 0 &&
-                    sched_setaffinity(0, sizeof(*pmu->cpus), (const cpu_set_t *)pmu->cpus) == 0;
-    size_t fit = most_that_run(members, count, held, place);
-    if (visiting)
-        sched_setaffinity(0, sizeof(home), (cpu_set_t *)&home);
+    size_t fit = 1;
+    while (fit + 1 < count && perf_runs(members, fit + 1, held, place))
+        fit++;
     return fit;
 }

@@ -7,8 +7,12 @@
 size_t perf_gather(struct perf_member *members, size_t count);
 
 /*
- * How many of the first members of one PMU can count together at `place`; at least 1. `held` is an event that
- * will keep a counter beside them, or NULL.
+ * Whether members of one PMU can count together at `place`. `held` is an event that will keep a counter
+ * beside them, or NULL.
  */
+bool perf_runs(const struct perf_member *members, size_t count, const struct perf_member *held,
+               struct perf_place place);
+
+/* How many of the first members can; at least 1. */
 size_t perf_fit(const struct perf_member *members, size_t count, const struct perf_member *held,
                 struct perf_place place);

@@ -7,11 +7,15 @@
 
 enum { PERF_GROUP_MAX = 32 };
 
+/* In Intel's top-down: see topdown.h. */
+enum perf_role { PERF_PLAIN, PERF_SLOTS, PERF_SHARE };
+
 /* An event to be opened. */
 struct perf_member {
     struct perf_event_attr attr;
     const struct perf_pmu *pmu;
     size_t slot; /* the reading that it fills in */
+    enum perf_role role;
 };
 
 struct perf_counter {

@@ -1,6 +1,7 @@
 /* perf's event names: cycles:u, r01c2, sched:sched_switch, inst_retired, cpu/event=0x3c,inv/k. */
 #include "base/error.h"
 #include "sources/perf/generic.h"
+#include "sources/perf/libpfm.h"
 #include "sources/perf/refusal.h"
 #include "sources/perf/terms.h"
 
@@ -256,6 +257,8 @@ static int parse_with_slashes(struct perf_event *event, char *name, char **modif
 
 static int parse_plain(struct perf_event *event, char *name, char **modifiers, struct pool *pool)
 {
+    char whole[CHANNEL_NAME_MAX];
+    snprintf(whole, sizeof(whole), "%s", name);
     *modifiers = split_at(name, ':');
     if (!perf_is_word(name))
         return -ENOENT;
@@ -265,7 +268,13 @@ static int parse_plain(struct perf_event *event, char *name, char **modifiers, s
         return result;
     char *tracepoint = *modifiers;
     *modifiers = split_at(tracepoint, ':');
-    return perf_is_word(tracepoint) ? add_tracepoint(event, name, tracepoint, pool) : -ENOENT;
+    /* libpfm4's EVENT:MASK looks the same, but no system of tracepoints has capitals. */
+    if (!perf_is_word(tracepoint) || strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+        return -ENOENT;
+    const char *translated;
+    if (!sys_exists(TRACING_FOLDER "/%s", name) && libpfm_translate(whole, &translated, pool) != -ENOENT)
+        return -ENOENT;
+    return add_tracepoint(event, name, tracepoint, pool);
 }
 
 int perf_event_parse(struct perf_event *event, const char *name, struct pool *pool)

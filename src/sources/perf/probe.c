@@ -1,6 +1,7 @@
 #include "sources/perf/probe.h"
 
 #include "sources/perf/refusal.h"
+#include "sources/perf/topdown.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,13 +18,13 @@ struct attempt {
 static struct attempt try_code(const struct perf_code *code, unsigned modes, const struct target *target,
                                const struct perf_places *places)
 {
-    struct attempt attempt = {{perf_code_attr(code, modes), code->pmu, 0}, PERF_SELF, NOWHERE};
+    struct attempt attempt = {{.attr = perf_code_attr(code, modes), .pmu = code->pmu}, PERF_SELF, NOWHERE};
     perf_follow_target(&attempt.member.attr, target);
     for (size_t i = 0; i < places->count && (attempt.result == NOWHERE || attempt.result == -ESRCH); i++) {
         if (!perf_pmu_counts_at(code->pmu, places->items[i]))
             continue;
         attempt.place = places->items[i];
-        attempt.result = perf_try(&attempt.member.attr, attempt.place);
+        attempt.result = perf_try_member(&attempt.member, attempt.place);
     }
     return attempt;
 }

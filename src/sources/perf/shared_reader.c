@@ -109,8 +109,8 @@ static size_t open_group(struct shared_reader *reader, size_t first, struct pool
         if (compare_sites(counters, counter) != 0 ||
             !channel_is_available(reader->channels[counter->channel]))
             break;
-        members[count] =
-            (struct perf_member){perf_code_attr(counter->code, 0), counter->code->pmu, first + count};
+        members[count] = (struct perf_member){
+            .attr = perf_code_attr(counter->code, 0), .pmu = counter->code->pmu, .slot = first + count};
     }
     if (count == 0)
         return 1;

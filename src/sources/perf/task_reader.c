@@ -1,8 +1,10 @@
 #include "sources/perf/task_reader.h"
 
 #include "sources/perf/fit.h"
+#include "sources/perf/pack.h"
 #include "sources/perf/probe.h"
 #include "sources/perf/refusal.h"
+#include "sources/perf/topdown.h"
 
 #include <errno.h>
 
@@ -57,8 +59,9 @@ static uint32_t add_witness(struct opening *opening, const struct perf_code *cod
     if (known)
         return (uint32_t)known->slot;
     struct perf_member *witness = &opening->witnesses[opening->witness_count];
-    *witness = (struct perf_member){perf_code_attr(code, PERF_USER), code->pmu,
-                                    first_slot + opening->witness_count++};
+    *witness = (struct perf_member){.attr = perf_code_attr(code, PERF_USER),
+                                    .pmu = code->pmu,
+                                    .slot = first_slot + opening->witness_count++};
     perf_follow_target(&witness->attr, target);
     witness->attr.pinned = 1;
     return (uint32_t)witness->slot;
@@ -75,6 +78,8 @@ static void find_parts(struct opening *opening, size_t channels, size_t codes, c
             struct part part = {(uint32_t)c, NO_WITNESS};
             if (event->witnesses && target->kind != TARGET_CPUS)
                 part.witness = add_witness(opening, &event->witnesses[member->slot], target, codes);
+            if (member->role == PERF_SHARE)
+                opening->channels[c]->flags |= CHANNEL_DRIFTS;
             member->slot = reader->part_count;
             reader->parts[reader->part_count++] = part;
         }
@@ -100,10 +105,14 @@ static bool choose_slots(struct opening *opening)
     return true;
 }
 
-/* On a hybrid, a move to the other kind of core between the check and the read could kill the program. */
-static bool reads_in_user_space(const struct opening *opening, const struct perf_pmu *pmu)
+/*
+ * On a hybrid, a move to the other kind of core between the check and the read could kill the program. Under
+ * `slots`, rdpmc gives shares since the last read(2), and no counts.
+ */
+static bool reads_in_user_space(const struct opening *opening, const struct perf_member *leader)
 {
-    return opening->user_reads && pmu->kind == PMU_CORE && !perf_pmu_is_hybrid(pmu);
+    return opening->user_reads && leader->pmu->kind == PMU_CORE && !perf_pmu_is_hybrid(leader->pmu) &&
+           leader->role == PERF_PLAIN;
 }
 
 static void refuse_member(const struct opening *opening, const struct perf_member *member, int error,
@@ -130,8 +139,8 @@ static void open_row(struct opening *opening, const struct perf_member *members,
         place = opening->places.items[i];
         if (!perf_pmu_counts_at(members->pmu, place))
             continue;
-        int result = perf_group_open(&row[i], members, count, place,
-                                     reads_in_user_space(opening, members->pmu), opening->pool);
+        int result = perf_group_open(&row[i], members, count, place, reads_in_user_space(opening, members),
+                                     opening->pool);
         any |= result == 0;
         error = result == -ESRCH ? 0 : result;
     }
@@ -145,19 +154,56 @@ static void open_row(struct opening *opening, const struct perf_member *members,
         refuse_member(opening, &members[i], error ? error : -ESRCH, place);
 }
 
-static void open_rows(struct opening *opening)
+/* The members of one PMU. */
+struct candidates {
+    const struct perf_member *members, *witness;
+};
+
+static bool run_together(void *context, const size_t *items, size_t count)
+{
+    const struct candidates *candidates = context;
+    struct perf_member group[PERF_GROUP_MAX];
+    if (count > PERF_GROUP_MAX)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        group[i] = candidates->members[items[i]];
+    return perf_runs(group, count, candidates->witness, PERF_SELF);
+}
+
+static void open_rows_of_pmu(struct opening *opening, const struct perf_member *members, size_t count,
+                             struct pool *scratch)
+{
+    const struct task_reader *reader = opening->reader;
+    uint64_t *ties = pool_alloc(scratch, count * sizeof(*ties));
+    for (size_t i = 0; ties && i < count; i++) {
+        size_t channel = reader->slots ? reader->parts[members[i].slot].channel : members[i].slot;
+        ties[i] = perf_member_ties(&members[i], opening->channels[channel]->ties);
+    }
+    struct candidates candidates = {members, witness_of(opening, members->pmu)};
+    size_t rows = 0;
+    const size_t *row_of =
+        ties ? perf_pack(&(struct perf_packing){count, ties, run_together, &candidates}, &rows, scratch)
+             : NULL;
+    for (size_t row = 0; row_of && row < rows; row++) {
+        struct perf_member group[PERF_GROUP_MAX];
+        size_t size = 0;
+        for (size_t i = 0; i < count; i++)
+            if (row_of[i] == row)
+                group[size++] = members[i];
+        open_row(opening, group, perf_topdown_lead(group, size));
+    }
+}
+
+static void open_rows(struct opening *opening, struct pool *scratch)
 {
     struct perf_member *members = opening->members;
     size_t left = opening->reader->part_count;
     for (size_t i = 0; i < left; i++)
-        if (reads_in_user_space(opening, members[i].pmu))
+        if (reads_in_user_space(opening, &members[i]))
             perf_user_request(&members[i].attr);
-    while (left) {
-        size_t same = perf_gather(members, left);
-        size_t fit = perf_fit(members, same, witness_of(opening, members->pmu), PERF_SELF);
-        open_row(opening, members, fit);
-        members += fit;
-        left -= fit;
+    for (size_t same; left; members += same, left -= same) {
+        same = perf_gather(members, left);
+        open_rows_of_pmu(opening, members, same, scratch);
     }
     for (size_t i = 0; i < opening->witness_count; i++)
         open_row(opening, &opening->witnesses[i], 1);
@@ -192,7 +238,11 @@ static int open_reader(struct opening *opening, size_t count, const struct targe
     reader->groups = pool_alloc(pool, most_rows * reader->places * sizeof(*reader->groups));
     if (!reader->groups || !choose_slots(opening))
         return -ENOMEM;
-    open_rows(opening);
+    open_rows(opening, scratch);
+    if (scratch->failed) {
+        perf_task_close(reader);
+        return -ENOMEM;
+    }
     drop_disabled_parts(opening);
     reader->only = reader->rows == 1 && !reader->slots ? reader->groups : NULL;
     return 0;
