@@ -1,6 +1,7 @@
 #include "summary_output.h"
 
 #include "base/error.h"
+#include "report/findings.h"
 #include "report/record/export.h"
 #include "report/table.h"
 #include "report/text.h"
@@ -22,6 +23,7 @@ int summary_output(const struct summary *summary, const struct arguments *argume
                                    .spread = option_value(arguments, "spread")};
         text_add(&out, outputs->text.stream == stderr ? "\n" : "");
         render_summary_text(summary, style, &out);
+        render_findings_text(summary, &out);
         text_drain(&out, outputs->text.stream);
         whole &= !out.failed;
         text_free(&out);

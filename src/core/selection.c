@@ -33,6 +33,9 @@ static const struct {
     {"energy", CHANNEL_IN_SERIES | CHANNEL_IN_REGIONS, false},
 };
 
+/* For findings. They come with what the others read, and tables leave them out. */
+static const char *const default_details[] = {"forced-switches", "major-faults", "storage-traffic"};
+
 struct selector {
     struct channel_set *selected;
     struct catalog *catalog;
@@ -115,6 +118,9 @@ static int add_word(const struct selector *selector, const char *word)
             result = add_word(&(struct selector){selector->selected, selector->catalog,
                                                  selector->reach & defaults[i].reach, defaults[i].optional},
                               defaults[i].name);
+        for (size_t i = 0; result == 0 && i < COUNT_OF(default_details); i++)
+            result = add_channel(&(struct selector){selector->selected, selector->catalog, .optional = true},
+                                 default_details[i], 1);
         return result;
     }
     if (selector->optional) {

@@ -4,6 +4,7 @@
 #include "base/cpu_list.h"
 #include "core/channel.h"
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
@@ -37,6 +38,9 @@ struct target {
     const struct cpu_list *cpus;
     const struct command_times *command;
 };
+
+/* As a reading's error: the channel is one thread's, and the target has turned out to have more. */
+#define READ_SEVERAL_THREADS EUSERS
 
 struct reading {
     union {

@@ -14,6 +14,7 @@ const char *const gap_names[GAP_KINDS] = {
     [GAP_ASLEEP] = "asleep",
     [GAP_NO_PASS] = "no-pass",
     [GAP_OTHER_CALLS] = "other-calls",
+    [GAP_SEVERAL_THREADS] = "several-threads",
 };
 
 const char *const gap_reasons[GAP_KINDS] = {
@@ -29,6 +30,7 @@ const char *const gap_reasons[GAP_KINDS] = {
     [GAP_ASLEEP] = "the device was suspended",
     [GAP_NO_PASS] = "the pass that was to count it did not succeed, or had no such region",
     [GAP_OTHER_CALLS] = "the region had another number of calls in the pass that counted it",
+    [GAP_SEVERAL_THREADS] = "the kernel keeps it for each thread, and several ran; regions have it",
 };
 
 void tally_note_level(struct tally *tally, double level)

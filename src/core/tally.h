@@ -17,6 +17,7 @@ enum gap {
     GAP_ASLEEP,
     GAP_NO_PASS,
     GAP_OTHER_CALLS,
+    GAP_SEVERAL_THREADS,
     GAP_KINDS
 };
 

@@ -71,7 +71,10 @@ void task_meter_tallies(const struct task_meter *meter, struct tally *tallies)
 {
     for (size_t i = 0; i < meter->readers.count; i++) {
         const struct channel *channel = meter->readers.channels[i];
-        tallies[channel_index(channel)] = tally_of(meter, channel, &meter->counts[i]);
+        struct tally tally = tally_of(meter, channel, &meter->counts[i]);
+        if (meter->readings[i].error == READ_SEVERAL_THREADS)
+            tally = (struct tally){.span = tally.span, .gap = GAP_SEVERAL_THREADS};
+        tallies[channel_index(channel)] = tally;
     }
 }
 

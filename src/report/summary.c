@@ -270,6 +270,30 @@ struct erg_values region_values(const struct summary *summary, const struct regi
     return values;
 }
 
+static void subtract_child(struct region *self, const struct region *child)
+{
+    for (struct region_tally *own = self->tallies; own; own = own->next)
+        for (const struct region_tally *inner = child->tallies; inner; inner = inner->next)
+            if (inner->channel == own->channel) {
+                own->tally = tally_since(&own->tally, &inner->tally, own->channel->kind);
+                own->covered -= inner->covered;
+            }
+}
+
+struct erg_values region_self_values(const struct summary *summary, const struct region *region,
+                                     struct pool *pool)
+{
+    struct region self = *region;
+    self.stats.time = region_self_time(region);
+    memset(self.stats.work, 0, sizeof(self.stats.work));
+    for (struct region_tally **link = &self.tallies; *link; link = &(*link)->next)
+        if (!(*link = pool_copy(pool, *link, sizeof(**link))))
+            break;
+    for (const struct region *child = region->first_child; child; child = child->next)
+        subtract_child(&self, child);
+    return region_values(summary, &self, pool);
+}
+
 void summary_free(struct summary *summary)
 {
     map_free(&summary->known);

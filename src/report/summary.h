@@ -71,6 +71,9 @@ size_t region_count(const struct region *root);
 double region_self_time(const struct region *region);
 struct erg_values region_values(const struct summary *summary, const struct region *region,
                                 struct pool *pool);
+/* The same without its children. What was declared with erg_work is left out. */
+struct erg_values region_self_values(const struct summary *summary, const struct region *region,
+                                     struct pool *pool);
 
 /* For summary.c: evaluates the runs as one. */
 void summary_merge_runs(struct summary *summary);

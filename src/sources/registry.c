@@ -15,6 +15,7 @@
     X(perf_frequency) \
     X(cpuidle) \
     X(task_io) \
+    X(run_queue) \
     X(diskstats) \
     \
     /* GPUs through their makers' libraries */ \

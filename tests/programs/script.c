@@ -5,6 +5,7 @@
  *   h+NAME h-NAME          the same by handle
  *   names N                N regions of different names, one after another
  *   work OPS READ WRITTEN  sleep MS   spin MS (of CPU time)   touch PAGES   say TEXT   write FILE TEXT
+ *   count MS (of user time)   fault MS (of page faults)   sync MS (of synchronous writes to ./synced)
  *   power FILE WATTS       changes the power of a counter of tests/shims/simulated_rapl.c
  *   repeat N [ ... ]       thread [ ... ]   join   fork [ ... ]   wait
  *   exec PROGRAM   exit   _exit   pthread_exit   raise SIGNAL   locale NAME   chdir FOLDER
@@ -77,7 +78,7 @@ static void set_power(const char *path, long long watts)
     write_file(path, model);
 }
 
-static void touch(size_t pages)
+static char *touch(size_t pages)
 {
     size_t size = pages * (size_t)getpagesize();
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -85,6 +86,33 @@ static void touch(size_t pages)
     madvise(memory, size, MADV_NOHUGEPAGE);
     for (size_t at = 0; at < size; at += (size_t)getpagesize())
         memory[at] = 1;
+    return memory;
+}
+
+static void fault_for(long long milliseconds)
+{
+    long long end = now_ns(CLOCK_THREAD_CPUTIME_ID) + milliseconds * 1000000;
+    while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+        munmap(touch(256), 256 * (size_t)getpagesize());
+}
+
+/* Unlike spin, which asks the kernel for the time all the while, it stays in user space. */
+static void count_for(long long milliseconds)
+{
+    long long end = now_ns(CLOCK_THREAD_CPUTIME_ID) + milliseconds * 1000000;
+    while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+        for (volatile int i = 0; i < 100000; i++)
+            continue;
+}
+
+static void write_and_sync(long long milliseconds)
+{
+    static const char block[65536];
+    int fd = open("synced", O_WRONLY | O_CREAT | O_DSYNC, 0600);
+    long long end = now_ns(CLOCK_MONOTONIC) + milliseconds * 1000000;
+    while (now_ns(CLOCK_MONOTONIC) < end)
+        require(pwrite(fd, block, sizeof(block), 0) > 0, "synced");
+    close(fd);
 }
 
 static void print_rss(void)
@@ -198,6 +226,12 @@ static char **run_with_one_operand(char **word)
         }
     } else if (IS("touch")) {
         touch((size_t)whole(word[1]));
+    } else if (IS("count")) {
+        count_for(whole(word[1]));
+    } else if (IS("fault")) {
+        fault_for(whole(word[1]));
+    } else if (IS("sync")) {
+        write_and_sync(whole(word[1]));
     } else if (IS("say")) {
         puts(word[1]);
         fflush(stdout);

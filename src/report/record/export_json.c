@@ -1,3 +1,4 @@
+#include "report/findings.h"
 #include "report/record/export.h"
 #include "report/record/reader.h"
 
@@ -88,6 +89,34 @@ static void put_regions(struct writer *writer, const struct summary *summary, co
     json_array_close(json);
 }
 
+static void put_findings(struct writer *writer, const struct summary *summary)
+{
+    struct json *json = &writer->json;
+    struct pool pool = {0};
+    struct findings findings = summary_findings(summary, &pool);
+    json_array_open(json, "findings");
+    for (size_t i = 0; i < findings.count; i++) {
+        const struct placed_finding *item = &findings.items[i];
+        start_line(writer);
+        json_object_open(json, NULL);
+        if (item->region) {
+            json_array_open(json, "path");
+            put_path(json, item->region);
+            json_array_close(json);
+        } else {
+            json_put_string(json, "path", NULL);
+        }
+        json_put_string(json, "bound", item->finding.bound);
+        json_put_string(json, "verdict", item->finding.verdict);
+        json_put_string(json, "evidence", item->finding.evidence);
+        json_put_string(json, "advice", item->finding.advice);
+        json_object_close(json);
+    }
+    json_array_close(json);
+    json->text->failed |= pool.failed;
+    pool_free(&pool);
+}
+
 static void put_threads(struct writer *writer, const struct summary *summary)
 {
     struct json *json = &writer->json;
@@ -146,6 +175,7 @@ bool export_json(const struct summary *summary, FILE *stream)
     export_values(json, &summary->values);
     start_line(&writer);
     put_regions(&writer, summary, &summary->root);
+    put_findings(&writer, summary);
     if (summary->by_thread)
         put_threads(&writer, summary);
     if (summary->series.count) {

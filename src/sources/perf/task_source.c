@@ -15,8 +15,9 @@ static const struct channel ipc = {.name = "ipc",
 
 static int resolve(struct catalog *catalog, const char *name)
 {
-    /* getrusage gives these two without privilege. perf's own are `faults` and `cs`. */
-    if (strcmp(name, "page-faults") == 0 || strcmp(name, "context-switches") == 0)
+    /* getrusage gives these without privilege. perf's own first two are `faults` and `cs`. */
+    if (strcmp(name, "page-faults") == 0 || strcmp(name, "context-switches") == 0 ||
+        strcmp(name, "major-faults") == 0)
         return -ENOENT;
     if (strcmp(name, ipc.name) == 0) {
         catalog_add(catalog, &ipc);

@@ -71,6 +71,7 @@ static void read_task_stat(struct outside_usage *outside, struct usage *usage)
     set(usage, USER_TIME, (field[USER] + children * field[CHILD_USER]) * outside->tick_ns);
     set(usage, SYSTEM_TIME, (field[SYSTEM] + children * field[CHILD_SYSTEM]) * outside->tick_ns);
     set(usage, FAULTS, field[MINOR] + field[MAJOR] + children * (field[CHILD_MINOR] + field[CHILD_MAJOR]));
+    set(usage, MAJOR_FAULTS, field[MAJOR] + children * field[CHILD_MAJOR]);
     struct timespec time;
     if (!outside->has_clock)
         set(usage, CPU_TIME, usage->counts[USER_TIME] + usage->counts[SYSTEM_TIME]);
@@ -89,8 +90,10 @@ static void read_task_status(struct outside_usage *outside, struct usage *usage)
     if (peak)
         set(usage, MAX_RSS, strtoull(peak, NULL, 10) * 1024);
     /* They are one thread's. */
-    if (voluntary && forced && outside->target->kind == TARGET_THREAD)
+    if (voluntary && forced && outside->target->kind == TARGET_THREAD) {
         set(usage, SWITCHES, strtoull(voluntary, NULL, 10) + strtoull(forced, NULL, 10));
+        set(usage, FORCED_SWITCHES, strtoull(forced, NULL, 10));
+    }
 }
 
 static void read_cpus(struct outside_usage *outside, struct usage *usage)
@@ -118,7 +121,7 @@ static void read_cpus(struct outside_usage *outside, struct usage *usage)
 
 struct usage outside_usage_read(struct outside_usage *outside)
 {
-    const unsigned in_status = FIELD_BIT(MAX_RSS) | FIELD_BIT(SWITCHES);
+    const unsigned in_status = FIELD_BIT(MAX_RSS) | FIELD_BIT(SWITCHES) | FIELD_BIT(FORCED_SWITCHES);
     struct usage usage = {0};
     if (outside->target->kind == TARGET_CPUS) {
         read_cpus(outside, &usage);
@@ -147,6 +150,7 @@ static void open_events(struct outside_usage *outside, struct pool *pool)
         uint64_t config;
     } events[] = {{CPU_TIME, PERF_COUNT_SW_TASK_CLOCK},
                   {FAULTS, PERF_COUNT_SW_PAGE_FAULTS},
+                  {MAJOR_FAULTS, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
                   {SWITCHES, PERF_COUNT_SW_CONTEXT_SWITCHES}};
     const struct target *target = outside->target;
     /* wait4 has a command's totals, and a first perf event can take 10 ms to open. */
@@ -200,9 +204,12 @@ static void state_limits(struct outside_usage *outside, struct channel *channels
             /* What it leaves out may be nearly all. */
             if (i != MAX_RSS && target->children && target->kind == TARGET_THREAD)
                 channel->status = ERG_ESTIMATED;
+        } else if (i == FORCED_SWITCHES || i == STORAGE_TRAFFIC) {
+            channel_disable(channel, "it is known only for a command, and for a program's own threads", NULL);
         } else if (i == MAX_RSS && target->kind == TARGET_CPUS) {
             channel_disable(channel, "it belongs to a process, not to CPUs", NULL);
-        } else if ((outside->stat >= 0 || outside->cpus.fd >= 0) && (i == SWITCHES || i == FAULTS)) {
+        } else if ((outside->stat >= 0 || outside->cpus.fd >= 0) &&
+                   (i == SWITCHES || i == FAULTS || i == MAJOR_FAULTS)) {
             channel_disable(channel, "it needs permission to count in the kernel",
                             target->kind == TARGET_CPUS ? "sudo sysctl kernel.perf_event_paranoid=0"
                                                         : "sudo sysctl kernel.perf_event_paranoid=1");

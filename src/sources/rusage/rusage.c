@@ -22,6 +22,11 @@ static const struct channel templates[USAGE_FIELDS] = {
                  .scope = SCOPE_PROCESS},
     [FAULTS] = {.name = "page-faults", .about = "minor and major page faults"},
     [SWITCHES] = {.name = "context-switches", .about = "voluntary and forced switches"},
+    [MAJOR_FAULTS] = {.name = "major-faults", .about = "page faults that waited for storage"},
+    [FORCED_SWITCHES] = {.name = "forced-switches", .about = "switches while it could have run on"},
+    [STORAGE_TRAFFIC] = {.name = "storage-traffic",
+                         .unit = "B",
+                         .about = "io.storage-read and io.storage-written together, at less cost"},
 };
 
 struct reader {
@@ -61,7 +66,10 @@ struct usage usage_from_rusage(const struct rusage *rusage)
                            [SYSTEM_TIME] = nanoseconds(rusage->ru_stime),
                            [MAX_RSS] = (uint64_t)rusage->ru_maxrss * 1024,
                            [FAULTS] = (uint64_t)(rusage->ru_minflt + rusage->ru_majflt),
-                           [SWITCHES] = (uint64_t)(rusage->ru_nvcsw + rusage->ru_nivcsw)},
+                           [SWITCHES] = (uint64_t)(rusage->ru_nvcsw + rusage->ru_nivcsw),
+                           [MAJOR_FAULTS] = (uint64_t)rusage->ru_majflt,
+                           [FORCED_SWITCHES] = (uint64_t)rusage->ru_nivcsw,
+                           [STORAGE_TRAFFIC] = (uint64_t)(rusage->ru_inblock + rusage->ru_oublock) * 512},
                           FIELD_BIT(USAGE_FIELDS) - 1};
 }
 
@@ -178,8 +186,9 @@ static void close_usage(void *opened)
 
 const struct source source_rusage = {
     .name = "rusage",
-    .prefixes = (const char *const[]){"cpu-time", "user-time", "system-time", "max-rss", "page-faults",
-                                      "context-switches", NULL},
+    .prefixes =
+        (const char *const[]){"cpu-time", "user-time", "system-time", "max-rss", "page-faults",
+                              "context-switches", "major-faults", "forced-switches", "storage-traffic", NULL},
     .discover = discover,
     .open = open_usage,
     .read = read_usage,

@@ -4,7 +4,18 @@
 #include "core/source.h"
 
 /* Times are in nanoseconds, and memory in bytes. */
-enum usage_field { CPU_TIME, SWITCHES, USER_TIME, SYSTEM_TIME, FAULTS, MAX_RSS, USAGE_FIELDS };
+enum usage_field {
+    CPU_TIME,
+    SWITCHES,
+    USER_TIME,
+    SYSTEM_TIME,
+    FAULTS,
+    MAX_RSS,
+    MAJOR_FAULTS,
+    FORCED_SWITCHES,
+    STORAGE_TRAFFIC,
+    USAGE_FIELDS
+};
 
 #define FIELD_BIT(field) (1U << (field))
 

@@ -1,0 +1,22 @@
+/* The findings of a summary: the run's, then those of its costly regions, costliest first. */
+#pragma once
+
+#include "analysis/findings.h"
+#include "base/text.h"
+#include "report/summary.h"
+
+enum { MOST_JUDGED_REGIONS = 20 };
+
+struct placed_finding {
+    const struct region *region; /* NULL for the run */
+    struct finding finding;
+};
+
+struct findings {
+    struct placed_finding items[1 + MOST_JUDGED_REGIONS];
+    size_t count;
+    bool regions_lack_channels; /* a costly one did not measure what the rules need */
+};
+
+struct findings summary_findings(const struct summary *summary, struct pool *pool);
+void render_findings_text(const struct summary *summary, struct text *out);

@@ -1,0 +1,118 @@
+"""Findings on programs whose behaviour is known."""
+
+import os
+
+import pytest
+
+from support.summary import measure, report
+
+WHY = (
+    "-e",
+    "cpu-time,system-time,run-queue-time,page-faults,major-faults,context-switches,forced-switches,storage-traffic",
+)
+HINT = "use `ergmeter run -m why`"
+
+pytestmark = pytest.mark.usefixtures("no_sanitizer")
+
+
+def bounds(summary):
+    return {
+        finding["path"] and "/".join(finding["path"]): finding["bound"] for finding in summary["findings"]
+    }
+
+
+def unless_starved(measured, bound):
+    """On a loaded machine, the lack of a CPU may really be what bounds it."""
+    return (
+        "cpu-contention" if measured.value("run-queue-time") >= 0.4 * measured.value("wall-time") else bound
+    )
+
+
+def test_each_region_of_a_mix_gets_its_own_finding(ergmeter, script, tmp_path):
+    command = script(
+        "+all +count count 300 -count +sleep sleep 300 -sleep +calls spin 300 -calls "
+        "+touch fault 300 -touch +brief sleep 20 -brief -all"
+    )
+    text = ergmeter("run", *WHY, "-o", tmp_path, *command).stderr
+    summary = report(ergmeter, tmp_path)
+    expected = {"count": "computing", "sleep": "waiting", "calls": "kernel", "touch": "page-faults"}
+    found = bounds(summary)
+    assert "all" not in found and "all/brief" not in found
+    for name, bound in expected.items():
+        assert found[f"all/{name}"] == unless_starved(summary.region("all", name), bound)
+    for finding in summary["findings"]:
+        for sentence in ("verdict", "evidence", "advice"):
+            assert finding[sentence] in " ".join(text.split())
+    assert HINT not in text
+
+
+def test_a_parent_is_judged_without_its_children(ergmeter, script):
+    summary = measure(ergmeter, *WHY, *script("+outer sleep 200 +inner count 400 -inner -outer"))
+    assert bounds(summary)["outer"] == "waiting"
+    assert bounds(summary)["outer/inner"] == unless_starved(summary.region("outer", "inner"), "computing")
+
+
+def test_threads_that_share_a_cpu_are_not_asleep(ergmeter, script):
+    def one_cpu():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    command = script("+main repeat 4 [ thread [ +work count 60 -work ] ] join -main")
+    summary = measure(ergmeter, *WHY, *command, preexec_fn=one_cpu)
+    work = summary.region("work")
+    assert work.value("run-queue-time") + work.value("cpu-time") == pytest.approx(
+        work.value("wall-time"), rel=0.3
+    )
+    assert work.value("forced-switches") > 4
+    assert bounds(summary)["work"] == "cpu-contention"
+    assert bounds(summary)["main"] == "waiting"
+    assert summary.status("run-queue-time") == "unavailable"
+    assert "several ran" in summary["values"]["run-queue-time"]["reason"]
+
+
+def test_synchronous_writes_wait_for_storage(ergmeter, script, tmp_path):
+    summary = measure(ergmeter, *WHY, "-e", "io.storage-*", *script("+save sync 300 -save"), cwd=tmp_path)
+    save = summary.region("save")
+    if save.value("io.storage-written") < 30 * 65536:
+        pytest.skip("the temporary folder is in memory, or on a very slow disk")
+    both = save.value("io.storage-read") + save.value("io.storage-written")
+    assert save.value("storage-traffic") == pytest.approx(both, rel=0.01)
+    if save.value("cpu-time") > 0.5 * (save.value("wall-time") - save.value("run-queue-time")):
+        pytest.skip("this disk is hardly waited for")
+    assert bounds(summary)["save"] == unless_starved(save, "storage")
+    assert bounds(summary)[None] == unless_starved(summary, "storage")
+
+
+def test_a_default_run_judges_the_command_and_points_to_the_rest(ergmeter, script, tmp_path):
+    text = ergmeter("run", "-o", tmp_path, *script("+a repeat 40 [ sleep 4 ] -a")).stderr
+    assert bounds(report(ergmeter, tmp_path)) == {None: "waiting"}
+    assert "findings:\n  the command\n    Waiting" in text
+    assert HINT in text.splitlines()[-1]
+    assert "forced-switches" not in text
+    assert bounds(report(ergmeter, tmp_path)) == {None: "waiting"}
+    ergmeter("run", "-o", tmp_path, "true")
+    assert report(ergmeter, tmp_path)["findings"] == []
+
+
+def test_a_run_that_is_too_short_gets_nothing(ergmeter, script, tmp_path):
+    text = ergmeter("run", "-o", tmp_path, *script("+a sleep 1 -a")).stderr
+    summary = report(ergmeter, tmp_path)
+    if summary.value("wall-time") >= 0.1:
+        pytest.skip("the machine is too busy for a short run")
+    assert summary["findings"] == []
+    assert "findings" not in text and HINT not in text
+
+
+def test_the_cost_of_edges_is_not_a_finding(ergmeter, script):
+    summary = measure(ergmeter, *WHY, *script("+outer repeat 100000 [ +tiny -tiny ] -outer"))
+    assert summary.region("outer").value("wall-time") > 0.1
+    assert set(bounds(summary)) <= {None}
+
+
+def test_a_region_that_was_cut_off_gets_nothing(ergmeter, script):
+    command = script("+done sleep 150 -done +open sleep 150 +a -a raise 9")
+    found = bounds(measure(ergmeter, *WHY, *command, check=False))
+    assert found["done"] == "waiting" and "open" not in found
+
+
+def test_an_idle_machine_is_not_waiting(ergmeter):
+    assert measure(ergmeter, "-a", "-e", "cpu-time,system-time", "sleep", "0.15")["findings"] == []
