@@ -11,6 +11,7 @@
 #include "output.h"
 #include "report/table.h"
 #include "sensor_options.h"
+#include "sources/metrics/metrics.h"
 #include "sources/perf/libpfm.h"
 #include "subject.h"
 
@@ -156,6 +157,21 @@ static void try_meters(struct diagnosis *diagnosis)
     try_library(diagnosis, "Redfish meters", http_client_load(), "with --meter redfish://HOST");
 }
 
+static void try_metrics(struct diagnosis *diagnosis)
+{
+    struct catalog catalog = {0};
+    const struct metric_table *table;
+    int result = metrics_load(&catalog, &table);
+    struct finding finding = {"table of metrics", result == 0, .reason = result < 0 ? erg_error() : NULL};
+    if (result == 0)
+        finding.detail = pool_printf(&diagnosis->pool, "%s, for %s", table->name, table->cpu);
+    if (result == 0 && strcmp(table->name, "generic") == 0)
+        finding.reason =
+            "this CPU has none of its own, so there is no top-down: see docs/metrics.md to add one";
+    add_finding(diagnosis, finding);
+    catalog_free(&catalog);
+}
+
 static void describe_machine(struct diagnosis *diagnosis)
 {
     struct utsname system = {0};
@@ -247,6 +263,7 @@ static int run(const struct arguments *arguments)
     for (size_t i = 0; result == 0 && i < COUNT_OF(topics); i++)
         result = try_topic(&diagnosis, &topics[i]);
     try_library(&diagnosis, "libpfm4's event names", libpfm_load(), "such as INST_RETIRED:ANY_P");
+    try_metrics(&diagnosis);
     try_meters(&diagnosis);
     try_regions(&diagnosis);
     static const struct renderers renderers = {render_text, render_json, render_csv};

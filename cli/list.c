@@ -2,18 +2,22 @@
 #include "base/json.h"
 #include "command.h"
 #include "core/catalog.h"
+#include "list_table.h"
+#include "metric_options.h"
 #include "os/sysfs.h"
 #include "output.h"
 #include "report/table.h"
 #include "sensor_options.h"
+#include "sources/metrics/metrics.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
 struct listing {
     struct channel_set channels;
     size_t hidden;
+    const struct metric_table *table;
+    const struct arguments *arguments;
 };
 
 static double wrap_point(const struct channel *channel)
@@ -46,6 +50,7 @@ static void render_text(const void *result, struct text *out)
         table_end_row(&table);
     }
     table_finish(&table, "", out);
+    list_groups_text(listing->table, listing->arguments, out);
     if (listing->hidden)
         text_printf(out,
                     "\n%zu more are unavailable here: see `ergmeter list --all` and `ergmeter doctor`.\n",
@@ -59,6 +64,7 @@ static void render_json(const void *result, struct text *out)
     json_object_open(&json, NULL);
     json_put_number(&json, "format", 1);
     json_put_optional(&json, "sysroot", sysroot());
+    list_table_json(listing->table, listing->arguments, &json);
     json_array_open(&json, "channels");
     for (size_t i = 0; i < listing->channels.count; i++) {
         const struct channel *channel = listing->channels.items[i];
@@ -104,28 +110,38 @@ static void render_csv(const void *result, struct text *out)
     }
 }
 
-static bool is_wanted(const struct channel *channel, const struct arguments *arguments)
+static bool is_wanted(const struct channel *channel, const struct listing *listing)
 {
-    for (char *const *word = arguments->operands; *word; word++)
-        if (strcasestr(channel->name, *word) || fnmatch(*word, channel->name, FNM_CASEFOLD) == 0)
-            return true;
-    return arguments->operand_count == 0;
+    const struct definition *definition = metric_table_find(listing->table, channel->name);
+    /* Helpers are left out, and so are other CPUs' names that came in as inputs. */
+    if (channel_is_metric(channel) && (!definition || definition->kind == DEFINES_HELPER))
+        return false;
+    bool is_metric = (definition && definition->kind == DEFINES_METRIC) || strcmp(channel->name, "ipc") == 0;
+    return (is_metric || !option_value(listing->arguments, "metrics")) &&
+           list_wants(listing->arguments, channel->name);
 }
 
 static int run(const struct arguments *arguments)
 {
-    if (sensor_options_apply(arguments) < 0)
+    if (metric_files_apply(arguments) < 0 || sensor_options_apply(arguments) < 0)
         return complain(EXIT_USAGE, "%s", erg_error());
+    if (option_value(arguments, "cpu"))
+        return list_for_cpu(arguments, option_value(arguments, "cpu"));
     struct catalog catalog = {0};
-    struct listing listing = {0};
+    struct listing listing = {.arguments = arguments};
+    if (metrics_load(&catalog, &listing.table) < 0) {
+        catalog_free(&catalog);
+        return complain(EXIT_USAGE, "%s", erg_error());
+    }
     catalog_discover(&catalog, "*");
     /* Programs get everything and can filter; people get what works unless they ask. */
     bool all = option_value(arguments, "all") || option_value(arguments, "json") ||
-               option_value(arguments, "csv") || arguments->operand_count;
+               option_value(arguments, "csv") || option_value(arguments, "metrics") ||
+               arguments->operand_count;
     for (size_t i = 0; i < catalog.set.count; i++) {
         const struct channel *channel = catalog.set.items[i];
         bool superseded = catalog_is_placeholder(channel) && catalog_has(&catalog, channel->name);
-        if (superseded || !is_wanted(channel, arguments))
+        if (superseded || !is_wanted(channel, &listing))
             continue;
         if (all || channel_is_available(channel))
             channel_set_put(&listing.channels, channel);
@@ -133,7 +149,8 @@ static int run(const struct arguments *arguments)
             listing.hidden++;
     }
     static const struct renderers renderers = {render_text, render_json, render_csv};
-    int status = listing.channels.count
+    int status = listing.channels.count || !arguments->operand_count ||
+                         metric_table_find_group(listing.table, arguments->operands[0])
                      ? outputs_render(arguments, &renderers, &listing)
                      : complain(EXIT_FAILED, "no channel matches '%s'", arguments->operands[0]);
     channel_set_free(&listing.channels);
@@ -146,6 +163,10 @@ const struct command command_list = {
     .operands = "[WORD|PATTERN...]",
     .summary = "list the channels that can be measured",
     .options = (const struct option_spec[]){{'a', "all", NULL, "also those that are unavailable here"},
+                                            {0, "metrics", NULL, "only metrics and their groups"},
+                                            {0, "cpu", "NAME",
+                                             "the table of any CPU, such as AuthenticAMD-25-11, instead"},
+                                            OPTION_METRICS_FILE,
                                             SENSOR_OPTIONS,
                                             OPTION_JSON,
                                             OPTION_CSV,

@@ -1,6 +1,7 @@
 /* ergmeter run: measures a command and its regions. */
 #include "base/error.h"
 #include "core/selection.h"
+#include "metric_options.h"
 #include "os/host.h"
 #include "os/process.h"
 #include "os/switch_watch.h"
@@ -80,7 +81,9 @@ static int make_plan(struct plan *plan, const struct arguments *arguments)
     if (option_value(arguments, "estimate"))
         text_add(&plan->channels, ",energy");
 
-    int result = parse_interval(arguments, &plan->interval);
+    int result = metric_files_apply(arguments);
+    if (result == 0)
+        result = parse_interval(arguments, &plan->interval);
     if (result < 0)
         return result;
 
@@ -141,6 +144,8 @@ static int open_all(struct run *run, const struct arguments *arguments)
         result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
     if (result == 0 && option_value(arguments, "repeat-to-fit"))
         result = repeat_plan(&run->repeat, &run->meter, &target);
+    if (result == 0)
+        result = metric_options_select(&run->meter, arguments, SELECT_REGIONS);
     if (result == 0)
         result = meter_open(&run->meter, &target, run->subject.command ? BOARD_SHARED : BOARD_PRIVATE);
     if (result == 0)
@@ -236,6 +241,8 @@ const struct command command_run = {
     .options =
         (const struct option_spec[]){
             {'e', "channels", "LIST", "measure these, in regions too; `default` adds the usual ones"},
+            OPTION_METRICS,
+            OPTION_METRICS_FILE,
             {'I', "interval", "TIME", "also take a time series, such as every 100ms"},
             {'o', "output", "DIR", "write a record, for `ergmeter report`"},
             {'p', "pid", "PID", "measure a running process during CMD, or until it exits or Ctrl-C"},

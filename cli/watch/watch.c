@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "core/meter.h"
 #include "core/selection.h"
+#include "metric_options.h"
 #include "os/host.h"
 #include "output.h"
 #include "report/text.h"
@@ -46,7 +47,8 @@ static int read_options(struct watch *watch, const struct arguments *arguments)
     if (count && arguments->operand_count)
         return fail(EINVAL, "a command is watched until it exits: choose it or -n");
     watch->interval = 1;
-    return parse_interval(arguments, &watch->interval);
+    int result = metric_files_apply(arguments);
+    return result < 0 ? result : parse_interval(arguments, &watch->interval);
 }
 
 static int select_all(struct meter *meter, const struct arguments *arguments)
@@ -59,7 +61,7 @@ static int select_all(struct meter *meter, const struct arguments *arguments)
     const char *names;
     for (size_t i = 0; result == 0 && (names = option_nth(arguments, "channels", i)); i++)
         result = meter_select(meter, names, 0);
-    return result;
+    return result < 0 ? result : metric_options_select(meter, arguments, 0);
 }
 
 /* The usual channels are chosen only where they exist, so these were asked for or failed to open. */
@@ -291,6 +293,8 @@ const struct command command_watch = {
         (const struct option_spec[]){{'I', "interval", "TIME", "the time between rows (1s)"},
                                      {'n', "count", "N", "stop after N intervals, not at Ctrl-C"},
                                      {'e', "channels", "LIST", "show these as well, such as 'disk.*'"},
+                                     OPTION_METRICS,
+                                     OPTION_METRICS_FILE,
                                      {0, "plain", NULL, "print rows on a terminal too"},
                                      SENSOR_OPTIONS,
                                      {0, "json", "FILE", "stream JSON Lines to FILE; - is standard output"},

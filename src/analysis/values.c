@@ -148,15 +148,25 @@ struct formula_context {
 
 static double formula_operand(const char *name, void *argument)
 {
+    const struct formula_context *context = argument;
+    const struct value *input = evaluate_named(context->evaluation, name);
+    return input ? input->public.value : NAN;
+}
+
+static void inherit_status(const char *name, void *argument)
+{
     struct formula_context *context = argument;
+    struct value *value = context->value;
     const struct value *input = evaluate_named(context->evaluation, name);
     context->whole &= input != NULL;
     if (!input)
-        return NAN;
-    context->value->machine_lacks |= input->machine_lacks;
-    demote(&context->value->public, input->public.status, input->public.reason, input->public.fix);
-    take_pass(context->value, input);
-    return input->public.value;
+        return;
+    value->machine_lacks |= input->machine_lacks;
+    const char *reason = !value_is_available(input) && channel_is_metric(value->channel)
+                             ? channel_needs(context->evaluation->pool, name, input->public.reason)
+                             : input->public.reason;
+    demote(&value->public, input->public.status, reason, input->public.fix);
+    take_pass(value, input);
 }
 
 static bool evaluate_formula(struct evaluation *evaluation, struct value *value)
@@ -164,7 +174,7 @@ static bool evaluate_formula(struct evaluation *evaluation, struct value *value)
     struct formula_context context = {evaluation, value, true};
     double result;
     if (!value->channel->formula ||
-        !formula_evaluate(value->channel->formula, formula_operand, &context, &result))
+        !formula_trace(value->channel->formula, formula_operand, inherit_status, &context, &result))
         demote(&value->public, ERG_UNAVAILABLE, "its formula is malformed", NULL);
     else if (!isfinite(result))
         demote(&value->public, ERG_UNAVAILABLE, "what it is divided by was 0", NULL);

@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "core/energy.h"
+#include "os/sysfs.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -138,10 +139,24 @@ void catalog_discover(struct catalog *catalog, const char *pattern)
 static int resolve(struct catalog *catalog, const char *name)
 {
     int result = -ENOENT;
+    const struct source *asking = catalog->adding;
     const struct source *source;
     for (size_t i = 0; result == -ENOENT && (source = source_at(i)); i++) {
         catalog->adding = source;
         result = source->resolve ? source->resolve(catalog, name) : -ENOENT;
+    }
+    catalog->adding = asking;
+    return result;
+}
+
+int catalog_expand(struct catalog *catalog, const char *word, bool is_metric, struct names *names)
+{
+    int result = 0;
+    const struct source *source;
+    *names = (struct names){0};
+    for (size_t i = 0; result == 0 && (source = source_at(i)); i++) {
+        catalog->adding = source;
+        result = source->expand ? source->expand(catalog, word, is_metric, names) : 0;
     }
     catalog->adding = NULL;
     return result;
@@ -176,7 +191,7 @@ static int fail_unknown(struct catalog *catalog, const char *name)
     return fail(ENOENT, "unknown channel '%s': `ergmeter list` shows them all%s", name, why);
 }
 
-int catalog_find(struct catalog *catalog, const char *name, const struct channel **channel)
+int catalog_lookup(struct catalog *catalog, const char *name, const struct channel **channel)
 {
     catalog_discover(catalog, name);
     if (!channel_set_find(&catalog->set, name)) {
@@ -189,7 +204,13 @@ int catalog_find(struct catalog *catalog, const char *name, const struct channel
     if (catalog->set.pool.failed)
         return fail_no_memory();
     *channel = channel_set_find(&catalog->set, name);
-    return *channel ? 0 : fail_unknown(catalog, name);
+    return *channel ? 0 : -ENOENT;
+}
+
+int catalog_find(struct catalog *catalog, const char *name, const struct channel **channel)
+{
+    int result = catalog_lookup(catalog, name, channel);
+    return result == -ENOENT ? fail_unknown(catalog, name) : result;
 }
 
 const struct channel *catalog_find_again(struct catalog *catalog, const struct channel *known)
@@ -203,7 +224,9 @@ const struct channel *catalog_find_again(struct catalog *catalog, const struct c
             found = channel_set_find(&catalog->set, known->name);
         }
     }
-    if (!source || (!found && catalog_find(catalog, known->name, &found) < 0))
+    /* By its encoding, a table's event needs no table: a user's file may have changed or gone. */
+    if (!source ||
+        (!found && catalog_lookup(catalog, known->encoding ? known->encoding : known->name, &found) < 0))
         return NULL;
     return found && channel_is_available(found) && source_named(found->source) == source ? found : NULL;
 }

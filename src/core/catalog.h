@@ -11,6 +11,7 @@ struct catalog {
     uint64_t discovered; /* a bit for each source */
     bool has_energy;
     const char *why_unknown; /* a source's addition to the error for the name that it was just asked for */
+    struct metrics *metrics; /* that source's own */
     const char **gpus;
     size_t gpu_count;
 };
@@ -31,6 +32,10 @@ void catalog_discover(struct catalog *catalog, const char *pattern);
 
 /* Gives a channel, available or not. Fails for a name that no machine could have. */
 int catalog_find(struct catalog *catalog, const char *name, const struct channel **channel);
+/* The same without the search for what was meant: -ENOENT comes with no message. */
+int catalog_lookup(struct catalog *catalog, const char *name, const struct channel **channel);
+/* As `expand` in struct source. */
+int catalog_expand(struct catalog *catalog, const char *word, bool is_metric, struct names *names);
 
 /*
  * This process's own copy of a channel that another process found, or NULL. Other sources stay undisturbed:

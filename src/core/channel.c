@@ -1,5 +1,7 @@
 #include "core/channel.h"
 
+#include "base/text.h"
+
 #include <stddef.h>
 #include <string.h>
 
@@ -8,7 +10,7 @@ const struct channel_string channel_strings[CHANNEL_STRINGS] = {
     {"about", offsetof(struct channel, about)},     {"source", offsetof(struct channel, source)},
     {"inside", offsetof(struct channel, inside)},   {"parts", offsetof(struct channel, parts)},
     {"formula", offsetof(struct channel, formula)}, {"reason", offsetof(struct channel, reason)},
-    {"fix", offsetof(struct channel, fix)},
+    {"fix", offsetof(struct channel, fix)},         {"encoding", offsetof(struct channel, encoding)},
 };
 
 const struct channel_stored_flag channel_stored_flags[CHANNEL_STORED_FLAGS] = {
@@ -36,6 +38,24 @@ void channel_disable(struct channel *channel, const char *reason, const char *fi
     channel->status = ERG_UNAVAILABLE;
     channel->reason = reason;
     channel->fix = fix;
+}
+
+bool channel_is_metric(const struct channel *channel)
+{
+    return channel->source && strcmp(channel->source, "metrics") == 0;
+}
+
+const char *channel_root_cause(const char *reason)
+{
+    static const char needs[] = "needs ";
+    const char *blank = starts_with(reason, needs) ? strchr(reason + strlen(needs), ' ') : NULL;
+    return blank && blank[-1] == ':' ? blank + 1 : reason;
+}
+
+const char *channel_needs(struct pool *pool, const char *input, const char *inputs_reason)
+{
+    const char *reason = inputs_reason ? inputs_reason : "it has no value";
+    return channel_root_cause(reason) == reason ? pool_printf(pool, "needs %s: %s", input, reason) : reason;
 }
 
 bool channel_next_input(const struct channel *channel, const char **cursor, char name[CHANNEL_NAME_MAX])

@@ -52,15 +52,16 @@ enum { MOST_TIES = 63 };
 #define LAG_TO_BE_MEASURED (-1.0)
 
 struct channel {
-    const char *name;    /* without spaces; a name with * stands for channels that this machine lacks */
-    const char *unit;    /* "" for a count */
-    const char *about;   /* a few words for `list` */
-    const char *source;  /* set by the catalog */
-    const char *inside;  /* the channel that contains this one, or NULL */
-    const char *parts;   /* of a sum: names, separated by spaces */
-    const char *formula; /* such as "{instructions} / {cycles}": see analysis/formula.h */
-    const char *reason;  /* why it is unavailable, or a caveat that goes with each value; or NULL */
-    const char *fix;     /* the command that makes it available, or NULL */
+    const char *name;     /* without spaces; a name with * stands for channels that this machine lacks */
+    const char *unit;     /* "" for a count */
+    const char *about;    /* a few words for `list` */
+    const char *source;   /* set by the catalog */
+    const char *inside;   /* the channel that contains this one, or NULL */
+    const char *parts;    /* of a sum: names, separated by spaces */
+    const char *formula;  /* such as "{instructions} / {cycles}": see analysis/formula.h */
+    const char *encoding; /* of a table's event: the name by which perf knows it */
+    const char *reason;   /* why it is unavailable, or a caveat that goes with each value; or NULL */
+    const char *fix;      /* the command that makes it available, or NULL */
 
     enum channel_kind kind;
     enum channel_scope scope;
@@ -84,7 +85,7 @@ struct channel_string {
     const char *key;
     size_t offset;
 };
-enum { CHANNEL_STRINGS = 9 };
+enum { CHANNEL_STRINGS = 10 };
 extern const struct channel_string channel_strings[CHANNEL_STRINGS];
 const char **channel_string_at(const struct channel *channel, size_t index);
 
@@ -125,6 +126,13 @@ static inline bool channel_is_shared(const struct channel *channel)
 {
     return channel->scope > SCOPE_PROCESS;
 }
+
+/* Whether it is a table's metric or alias, whose inputs are details. */
+bool channel_is_metric(const struct channel *channel);
+/* The reason of a metric that lacks an input: "needs INPUT: CAUSE", for the innermost input. */
+const char *channel_needs(struct pool *pool, const char *input, const char *inputs_reason);
+/* The CAUSE in such a reason; any other reason as it is. */
+const char *channel_root_cause(const char *reason);
 
 /* The strings must outlive the channel. */
 void channel_disable(struct channel *channel, const char *reason, const char *fix);

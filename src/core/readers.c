@@ -99,6 +99,7 @@ bool readers_adopt(struct readers *own, const struct readers *plan, const struct
         if (!(own->channels[i] = pool_copy(pool, found, sizeof(*found))))
             return false;
         own->channels[i]->ties = plan->channels[group->first + i]->ties;
+        own->channels[i]->name = plan->channels[group->first + i]->name;
     }
     return true;
 }

@@ -4,12 +4,13 @@
 #include "base/text.h"
 #include "core/energy.h"
 #include "core/ties.h"
+#include "os/sysfs.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
-enum { DEEPEST_INPUTS = 16 };
+enum { DEEPEST_INPUTS = 28 };
 
 static const char SEPARATORS[] = ",; \t\r\n";
 
@@ -41,6 +42,7 @@ struct selector {
     struct catalog *catalog;
     unsigned reach; /* the flags that selected channels get */
     bool optional;
+    bool hides; /* these are a metric's inputs */
 };
 
 static int add_channel(const struct selector *selector, const char *name, int depth)
@@ -55,12 +57,16 @@ static int add_channel(const struct selector *selector, const char *name, int de
     bool is_new = !channel;
     if (is_new && !(channel = channel_set_put(selector->selected, found)))
         return fail_no_memory();
-    if (selector->optional && depth > 0 && is_new)
+    if ((selector->optional || selector->hides) && depth > 0 && is_new)
         channel->flags |= CHANNEL_DETAIL;
     else if (depth == 0 && !(found->flags & CHANNEL_DETAIL))
         channel->flags &= ~CHANNEL_DETAIL;
     struct selector inner = *selector;
     inner.reach &= ~(channel->scope == SCOPE_PROCESS ? CHANNEL_IN_REGIONS : 0);
+    inner.hides |= channel_is_metric(channel);
+    /* Formulas that share their inputs would otherwise take exponential time. */
+    if (!is_new && depth > 0 && inner.hides && (channel->flags & inner.reach) == inner.reach)
+        return 0;
     channel->flags |= inner.reach;
 
     char input[CHANNEL_NAME_MAX];
@@ -116,7 +122,8 @@ static int add_word(const struct selector *selector, const char *word)
         int result = 0;
         for (size_t i = 0; result == 0 && i < COUNT_OF(defaults); i++)
             result = add_word(&(struct selector){selector->selected, selector->catalog,
-                                                 selector->reach & defaults[i].reach, defaults[i].optional},
+                                                 selector->reach & defaults[i].reach,
+                                                 .optional = defaults[i].optional},
                               defaults[i].name);
         for (size_t i = 0; result == 0 && i < COUNT_OF(default_details); i++)
             result = add_channel(&(struct selector){selector->selected, selector->catalog, .optional = true},
@@ -139,6 +146,24 @@ static int add_word(const struct selector *selector, const char *word)
     return result < 0 ? result : 0;
 }
 
+/* A word that may also be a group of metrics, or a pattern that matches some. */
+static int add_group_or_word(const struct selector *selector, const char *word, bool is_metric)
+{
+    struct catalog *catalog = selector->catalog;
+    struct names names = {0};
+    catalog_discover(catalog, word);
+    bool is_pattern = strchr(word, '*');
+    bool is_settled = selector->optional || strcmp(word, "default") == 0 ||
+                      (!is_metric && !is_pattern && channel_set_find(&catalog->set, word));
+    int result = is_settled ? 0 : catalog_expand(catalog, word, is_metric, &names);
+    bool takes_all = names.count && (is_metric || !is_pattern);
+    const struct channel *found;
+    for (size_t i = 0; result == 0 && i < names.count; i++)
+        result =
+            takes_all ? add_word(selector, names.items[i]) : catalog_find(catalog, names.items[i], &found);
+    return result < 0 || takes_all ? result : add_word(selector, word);
+}
+
 /* Commas between slashes belong to the name, as in cpu/event=0xc0,umask=0/. */
 static size_t word_length(const char *at)
 {
@@ -148,7 +173,7 @@ static size_t word_length(const char *at)
     return length;
 }
 
-static int add_list(const struct selector *selector, const char *names, bool lenient)
+static int add_list(const struct selector *selector, const char *names, unsigned flags)
 {
     for (const char *at = names + strspn(names, SEPARATORS); *at; at += strspn(at, SEPARATORS)) {
         char word[CHANNEL_NAME_MAX];
@@ -156,10 +181,10 @@ static int add_list(const struct selector *selector, const char *names, bool len
         snprintf(word, sizeof(word), "%.*s", (int)length, at);
         at += length;
         int result = length < sizeof(word)
-                         ? add_word(selector, word)
+                         ? add_group_or_word(selector, word, flags & SELECT_METRICS)
                          : fail(EINVAL, "'%.40s...' is too long for a channel: the limit is %d bytes", word,
                                 CHANNEL_NAME_MAX - 1);
-        if (result < 0 && !lenient)
+        if (result < 0 && !(flags & SELECT_LENIENT))
             return result;
         if (result < 0)
             channel_set_put(selector->selected, &(struct channel){.name = word,
@@ -186,12 +211,12 @@ int select_channels(struct channel_set *selected, struct catalog *catalog, const
 {
     struct selector selector = {selected, catalog,
                                 CHANNEL_IN_SERIES | (flags & SELECT_REGIONS ? CHANNEL_IN_REGIONS : 0),
-                                flags & SELECT_OPTIONAL};
+                                .optional = flags & SELECT_OPTIONAL};
     if (!names[strspn(names, SEPARATORS)])
         return fail(EINVAL, "the list of channels is empty: try wall-time,energy");
     int result = add_channel(&selector, "wall-time", 0);
     if (result == 0)
-        result = add_list(&selector, names, flags & SELECT_LENIENT);
+        result = add_list(&selector, names, flags);
     limit_region_channels(selected);
     ties_mark(selected);
     return result == 0 && selected->pool.failed ? fail_no_memory() : result;

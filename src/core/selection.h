@@ -10,6 +10,7 @@ enum selection_flag {
     SELECT_LENIENT =
         2, /* a bad name becomes an unavailable channel, for a program that must run regardless */
     SELECT_OPTIONAL = 4, /* names that this machine lacks are passed over, and inputs count as details */
+    SELECT_METRICS = 64, /* as for -m: a group comes before a channel of the same name */
 };
 
 /*

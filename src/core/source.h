@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 struct catalog;
+struct names;
 
 /* What thread and process channels count. Shared channels look only at `series`. */
 enum target_kind {
@@ -66,6 +67,13 @@ struct source {
      * malformed.
      */
     int (*resolve)(struct catalog *catalog, const char *name);
+
+    /*
+     * Optional. Gives the names that a group or pattern stands for, from the catalog's pool, and leaves
+     * `names` alone for any other word. `is_metric` says that it was given as one. Returns 0, or an error
+     * from fail().
+     */
+    int (*expand)(struct catalog *catalog, const char *word, bool is_metric, struct names *names);
 
     /*
      * Returns a reader of these available channels, or NULL if none could be opened. It disables those that

@@ -62,31 +62,42 @@ static const char *take_argument(const struct chooser *chooser, const char **at)
     return pool_printf(chooser->table->pool, "%.*s", (int)(end - start), start);
 }
 
-static bool is_available(const struct chooser *chooser, const char *formula)
+enum prospect { UNDEFINED, UNAVAILABLE, AVAILABLE };
+
+static enum prospect prospect_of(const struct chooser *chooser, const char *formula)
 {
     char name[CHANNEL_NAME_MAX];
     const struct definition part = {DEFINES_METRIC, .text = formula};
-    for (const char *cursor = NULL; definition_next_input(&part, &cursor, name);)
-        if (!chooser->facts->is_available(name, chooser->facts->context))
-            return false;
-    return true;
+    enum prospect prospect = AVAILABLE;
+    for (const char *cursor = NULL; definition_next_input(&part, &cursor, name);) {
+        if (chooser->facts->is_available(name, chooser->facts->context))
+            continue;
+        if (!metric_table_find(chooser->table, name) &&
+            metric_table_find_anywhere(chooser->table, name, false))
+            return UNDEFINED;
+        prospect = UNAVAILABLE;
+    }
+    return prospect;
 }
 
 static const char *choose(const struct chooser *chooser, const char *formula);
 
 static const char *choose_first(const struct chooser *chooser, const char **at)
 {
-    const char *first = NULL;
     const char *chosen = NULL;
+    enum prospect best = UNDEFINED;
     do {
         const char *argument = take_argument(chooser, at);
-        if (chosen)
+        if (best == AVAILABLE)
             continue;
         argument = choose(chooser, argument);
-        first = first ? first : argument;
-        chosen = is_available(chooser, argument) ? argument : NULL;
+        enum prospect prospect = prospect_of(chooser, argument);
+        if (!chosen || prospect > best) {
+            chosen = argument;
+            best = prospect;
+        }
     } while ((*at)[-1] == ',');
-    return pool_printf(chooser->table->pool, "(%s)", chosen ? chosen : first);
+    return pool_printf(chooser->table->pool, "(%s)", chosen);
 }
 
 static const char *choose_branch(const struct chooser *chooser, const char **at)

@@ -129,7 +129,10 @@ static bool add_matches(struct expansion *expansion, const char *pattern, unsign
     bool any = false;
     for (size_t i = 0; i < expansion->table->count; i++) {
         const struct definition *definition = expansion->table->items[i];
-        if (kinds >> definition->kind & 1 && fnmatch(pattern, definition->name, FNM_CASEFOLD) == 0) {
+        enum definition_kind kind =
+            definition->kind == DEFINES_ALIAS && starts_with(definition->name, "PAPI_") ? DEFINES_METRIC
+                                                                                        : definition->kind;
+        if (kinds >> kind & 1 && fnmatch(pattern, definition->name, FNM_CASEFOLD) == 0) {
             add_name(expansion, definition->name);
             any = true;
         }

@@ -36,7 +36,8 @@ const struct definition *metric_table_find_anywhere(const struct metric_table *t
 
 /*
  * The names that a group or a pattern stands for, each once; none for any other word. A group's members may
- * be other channels, or not defined for this CPU. A pattern gives metrics, or else events and aliases.
+ * be other channels, or not defined for this CPU. A pattern gives metrics and PAPI's presets, or else events
+ * and aliases.
  */
 struct names metric_table_expand(const struct metric_table *table, const char *word);
 
@@ -49,7 +50,7 @@ struct metric_facts {
 
 /*
  * The formula of a metric, helper or alias with only the inputs that it needs given the facts, spelled as
- * they are defined. Where no argument of first() is available, the first stays.
+ * they are defined. Where no argument of first() is available, the first that this CPU defines stays.
  */
 const char *metric_table_formula(const struct metric_table *table, const struct definition *definition,
                                  const struct metric_facts *facts);

@@ -114,6 +114,17 @@ static const char *with_commas(struct pool *pool, double value)
     return grouped;
 }
 
+/* A metric's unit may be any words, and nobody reads 500 mFLOP/B. */
+static bool takes_prefixes(const char *unit)
+{
+    static const char *const units[] = {"s", "J", "W", "Wh", "machine-s", "Hz", "V", "A", "FLOP", "FLOP/J"};
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcmp(unit, units[i]) == 0)
+            return true;
+    const char *slash = strrchr(unit, '/');
+    return slash && slash != unit && strcmp(slash, "/s") == 0 && !strchr(unit, ' ');
+}
+
 const char *format_quantity(struct pool *pool, double value, const char *unit)
 {
     static const char *const decimal[] = {"p", "n", "\u00b5", "m", "", "k", "M", "G", "T", "P"};
@@ -137,6 +148,9 @@ const char *format_quantity(struct pool *pool, double value, const char *unit)
         return pool_printf(pool, "%s %sB", step ? four_digits(pool, value) : with_commas(pool, value),
                            binary[step]);
     }
+    if (!takes_prefixes(unit))
+        return pool_printf(pool, "%s %s",
+                           fabs(value) >= 1e4 ? with_commas(pool, value) : four_digits(pool, value), unit);
     size_t step = NO_PREFIX;
     size_t largest = strcmp(unit, "s") == 0 ? NO_PREFIX : COUNT_OF(decimal) - 1;
     for (; value != 0 && fabs(value) < 1 && step > 0; step--)

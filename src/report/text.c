@@ -1,6 +1,7 @@
 #include "report/text.h"
 
 #include "report/table.h"
+#include "report/text_metrics.h"
 
 #include <string.h>
 
@@ -126,6 +127,34 @@ static void list_name(struct text *names, size_t *count, const char *name)
     text_printable(names, name);
 }
 
+/* In a table of their own, since their units are long. */
+static void render_metrics(const struct erg_values *values, struct text *out)
+{
+    struct table table = {0};
+    const struct channel **metrics = pool_alloc(&table.pool, values->count * sizeof(struct channel *));
+    size_t count = 0;
+    for (size_t i = 0; metrics && i < values->count; i++) {
+        const struct value *value = &values->items[i];
+        if (channel_is_metric(value->channel) && !(value->channel->flags & CHANNEL_DETAIL) &&
+            !is_lacking_metric(value))
+            metrics[count++] = value->channel;
+    }
+    struct metric_rows rows = metric_rows_of(metrics, count, &table.pool);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct value *value = values_find(values, rows.items[i].channel->name);
+        const char *unit = value->public.unit;
+        bool stands_apart = strchr(unit, ' ') && value_is_available(value);
+        table_left(&table, "%s", rows.items[i].label);
+        table_right(&table, "%s",
+                    format_quantity(&table.pool, value->public.value, stands_apart ? "ratio" : unit));
+        table_left(&table, "%s", stands_apart ? unit : "");
+        table_left(&table, "%s", remark(values, value, &table.pool));
+        table_end_row(&table);
+    }
+    text_add(out, rows.count ? "\n" : "");
+    table_finish(&table, "  ", out);
+}
+
 static void render_values(const struct erg_values *values, struct text *out)
 {
     struct table table = {0};
@@ -133,7 +162,8 @@ static void render_values(const struct erg_values *values, struct text *out)
     size_t lacking_count = 0;
     for (size_t i = 0; i < values->count; i++) {
         const struct value *value = &values->items[i];
-        if (value->channel->flags & CHANNEL_DETAIL || is_power_of_listed_energy(values, value))
+        if (value->channel->flags & CHANNEL_DETAIL || channel_is_metric(value->channel) ||
+            is_power_of_listed_energy(values, value))
             continue;
         /* `doctor` explains what a machine lacks, but not what went wrong in this run or a name's
          * misspelling. */
@@ -143,11 +173,13 @@ static void render_values(const struct erg_values *values, struct text *out)
             list_name(&lacking, &lacking_count, value->public.name);
     }
     table_finish(&table, "  ", out);
+    render_metrics(values, out);
     if (lacking_count > UNAVAILABLE_SHOWN)
         text_printf(&lacking, " and %zu more", lacking_count - UNAVAILABLE_SHOWN);
     if (lacking_count)
         text_printf(out, "  unavailable: %s (see `ergmeter doctor`)\n", text_string(&lacking));
     text_free(&lacking);
+    render_lacking_metrics(values, out);
 }
 
 void render_warnings_text(const struct summary *summary, struct text *out)

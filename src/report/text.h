@@ -20,6 +20,8 @@ void render_warnings_text(const struct summary *summary, struct text *out);
 char status_mark(enum erg_status status);
 /* A quantity and one character that tells its status. */
 const char *format_marked(struct pool *pool, const struct value *value);
+/* With "..." after so many characters. */
+const char *shorten_name(const char *name, size_t characters, struct pool *pool);
 /* Explains the marks of the statuses that have their bit in `statuses`. */
 void render_legend(unsigned statuses, struct text *out);
 /* Whether tables leave it out: an input to others, or an energy domain where the total is there. */

@@ -1,12 +1,13 @@
 /* The tree of regions as a table. */
 #include "report/table.h"
 #include "report/text.h"
+#include "report/text_metrics.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_SHOWN_NAME = 48, DEEPEST_INDENT = 20 };
+enum { LONGEST_SHOWN_NAME = 48, DEEPEST_INDENT = 20, MOST_METRIC_COLUMNS = 3 };
 
 static const char MARKS[] = {[ERG_MEASURED] = ' ',
                              [ERG_SCALED] = '*',
@@ -23,8 +24,18 @@ const char *format_marked(struct pool *pool, const struct value *value)
 {
     if (!value)
         return "";
-    return pool_printf(pool, "%s%c", format_quantity(pool, value->public.value, value->public.unit),
+    /* A unit such as "per 1000 instructions" is too long for every cell. */
+    const char *unit = strchr(value->public.unit, ' ') ? "ratio" : value->public.unit;
+    return pool_printf(pool, "%s%c", format_quantity(pool, value->public.value, unit),
                        MARKS[value->public.status]);
+}
+
+const char *shorten_name(const char *name, size_t characters, struct pool *pool)
+{
+    size_t length = 0;
+    for (size_t shown = 0; name[length] && shown < characters; shown++)
+        length += utf8_length(name + length) ? utf8_length(name + length) : 1;
+    return pool_printf(pool, "%.*s%s", (int)length, name, name[length] ? "..." : length ? "" : "\"\"");
 }
 
 void render_legend(unsigned statuses, struct text *out)
@@ -48,11 +59,6 @@ bool is_minor_column(const struct channel_set *channels, const struct channel *c
            (is_domain && total && channel_is_available(total));
 }
 
-struct shown {
-    const struct region *region;
-    struct erg_values values;
-};
-
 static int by_falling_time(const void *left, const void *right)
 {
     double a = *(const double *)left;
@@ -73,13 +79,13 @@ static double least_shown_time(const struct region *root, size_t count, struct p
     return times[REGIONS_SHOWN - 1];
 }
 
-static const struct value *value_of(const struct shown *shown, const struct channel *channel)
+static const struct value *value_of(const struct shown_region *shown, const struct channel *channel)
 {
     return values_find(&shown->values, channel->name);
 }
 
 static bool has_column(const struct summary *summary, const struct channel *channel,
-                       const struct shown *shown, size_t count)
+                       const struct shown_region *shown, size_t count)
 {
     for (size_t i = 0; i < count && !is_minor_column(&summary->channels, channel); i++)
         if (value_is_available(value_of(&shown[i], channel)))
@@ -91,15 +97,8 @@ static void add_name_and_times(struct table *table, const struct region *region,
 {
     struct pool *pool = &table->pool;
     const struct region_stats *stats = &region->stats;
-    size_t length = 0;
-    for (size_t shown = 0; region->name[length] && shown < LONGEST_SHOWN_NAME; shown++)
-        length += utf8_length(region->name + length) ? utf8_length(region->name + length) : 1;
-    table_left(table, "%*s%.*s%s",
-               2 * (int)(region->depth < DEEPEST_INDENT ? region->depth - 1 : DEEPEST_INDENT), "",
-               (int)length, region->name,
-               region->name[length] ? "..."
-               : length             ? ""
-                                    : "\"\"");
+    table_left(table, "%*s%s", 2 * (int)(region->depth < DEEPEST_INDENT ? region->depth - 1 : DEEPEST_INDENT),
+               "", shorten_name(region->name, LONGEST_SHOWN_NAME, pool));
     table_right(table, "%s", format_quantity(pool, (double)stats->calls, ""));
     table_right(table, "%s", format_quantity(pool, stats->time, "s"));
     table_right(table, "%s", format_quantity(pool, region_self_time(region), "s"));
@@ -117,26 +116,46 @@ static void add_headings(struct table *table, struct text_style style)
         table_right(table, "%s", headings[i]);
 }
 
+/* Takes the metrics out of the columns if they are too many, for a table of their own. */
+static struct metric_rows set_metrics_apart(const struct channel **columns, size_t *count, struct pool *pool)
+{
+    const struct channel **metrics = pool_alloc(pool, *count * sizeof(struct channel *));
+    size_t metric_count = 0;
+    for (size_t i = 0; metrics && i < *count; i++)
+        if (channel_is_metric(columns[i]))
+            metrics[metric_count++] = columns[i];
+    if (metric_count <= MOST_METRIC_COLUMNS)
+        return (struct metric_rows){0};
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!channel_is_metric(columns[i]))
+            columns[kept++] = columns[i];
+    *count = kept;
+    return metric_rows_of(metrics, metric_count, pool);
+}
+
 /* Returns a bit for each status that it shows. */
 static unsigned render_tree(const struct summary *summary, const struct region *root, struct text_style style,
                             struct text *out)
 {
     struct table table = {0};
-    struct pool *pool = &table.pool;
+    struct pool scratch = {0};
+    struct pool *pool = &scratch;
     size_t total = region_count(root);
     size_t most = style.all_regions || total < REGIONS_SHOWN ? total : REGIONS_SHOWN;
     double least_time = style.all_regions ? 0 : least_shown_time(root, total, pool);
-    struct shown *shown = pool_alloc(pool, most * sizeof(*shown));
+    struct shown_region *shown = pool_alloc(pool, most * sizeof(*shown));
     const struct channel **columns = pool_alloc(pool, summary->channels.count * sizeof(struct channel *));
     size_t count = 0;
     size_t column_count = 0;
     for (const struct region *region = region_next(root); shown && region && count < most;
          region = region_next(region))
         if (region->stats.time >= least_time)
-            shown[count++] = (struct shown){region, region_values(summary, region, pool)};
+            shown[count++] = (struct shown_region){region, region_values(summary, region, pool)};
     for (size_t i = 0; columns && i < summary->channels.count; i++)
         if (has_column(summary, summary->channels.items[i], shown, count))
             columns[column_count++] = summary->channels.items[i];
+    struct metric_rows metrics = set_metrics_apart(columns, &column_count, pool);
 
     unsigned statuses = 0;
     add_headings(&table, style);
@@ -155,6 +174,8 @@ static unsigned render_tree(const struct summary *summary, const struct region *
     table_finish(&table, "  ", out);
     if (count < total)
         text_printf(out, "  and %zu cheaper regions, which --all-regions shows\n", total - count);
+    statuses |= render_region_metrics(metrics, shown, count, out);
+    pool_free(pool);
     return statuses;
 }
 

@@ -5,6 +5,7 @@
 #define SOURCES(X) \
     X(wall_clock) \
     X(rusage) \
+    X(metrics) /* before perf, so that a table's name does not load libpfm4 */ \
     X(perf) \
     X(perf_shared) \
     X(powercap) \

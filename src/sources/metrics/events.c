@@ -1,0 +1,124 @@
+#include "sources/metrics/events.h"
+
+#include "sources/perf/probe.h"
+#include "sources/perf/shared_reader.h"
+
+#include <errno.h>
+#include <string.h>
+
+extern const struct source source_perf, source_perf_shared;
+
+void table_event_probe(struct catalog *catalog, const char *name)
+{
+    struct pool *pool = &catalog->set.pool;
+    struct channel *channel = channel_set_find(&catalog->set, name);
+    if (!channel || !channel_is_available(channel) || channel_is_derived(channel))
+        return;
+    /* A copy, since opening adds the caveats again. */
+    struct channel tried = *channel;
+    if (source_named(channel->source) == &source_perf_shared) {
+        perf_shared_probe(&tried, pool);
+    } else if (source_named(channel->source) == &source_perf) {
+        const struct perf_event *event = channel->detail;
+        struct perf_member *members = pool_alloc(pool, event->count * sizeof(*members));
+        if (members)
+            perf_probe(&tried, &(struct target){.kind = TARGET_CALLER}, &(struct perf_places){&PERF_SELF, 1},
+                       members, pool);
+    }
+    if (!channel_is_available(&tried))
+        channel_disable(channel, tried.reason, tried.fix);
+}
+
+static int add_missing(struct catalog *catalog, const char *name, const char *reason, const char *fix)
+{
+    struct channel missing = {.name = name};
+    channel_disable(&missing, reason, fix);
+    catalog_add(catalog, &missing);
+    return 0;
+}
+
+static int add_encoded(struct catalog *catalog, const char *name, const struct definition *event,
+                       const char *encoding)
+{
+    struct pool *pool = &catalog->set.pool;
+    struct perf_event parsed;
+    int result = perf_event_parse(&parsed, encoding, pool);
+    const char *problem = result == -ENOENT ? pool_printf(pool, "this machine has no event '%s'", encoding)
+                          : result < 0      ? pool_string(pool, erg_error())
+                                            : NULL;
+    /* A virtual machine's PMU may lack a field that the real one has. */
+    if (problem)
+        return event->built_in ? add_missing(catalog, name, problem, NULL)
+                               : definition_fail(event, "%s", problem);
+    bool shared = perf_event_is_shared(&parsed);
+    struct channel channel =
+        shared ? perf_shared_channel(&parsed, NULL, name, pool) : perf_event_channel(&parsed, name, pool);
+    channel.encoding = encoding;
+    channel.about = *event->about ? event->about : encoding;
+    const struct source *asking = catalog->adding;
+    catalog->adding = shared ? &source_perf_shared : &source_perf;
+    catalog_add(catalog, &channel);
+    catalog->adding = asking;
+    return 0;
+}
+
+/* The generic event's refusal has the cause and its fix. */
+static int add_without_pmu(struct catalog *catalog, const char *name)
+{
+    const struct channel *cycles;
+    int result = catalog_lookup(catalog, "cycles", &cycles);
+    if (result < 0)
+        return result;
+    table_event_probe(catalog, "cycles");
+    return channel_is_available(cycles)
+               ? add_missing(catalog, name, "sysfs does not show the CPU's PMU", NULL)
+               : add_missing(catalog, name, cycles->reason, cycles->fix);
+}
+
+static int add_on_every_kind(struct catalog *catalog, const char *name, const struct definition *event,
+                             struct perf_pmus kinds, const char *modifiers)
+{
+    struct pool *pool = &catalog->set.pool;
+    const char *formula = "";
+    for (size_t i = 0; i < kinds.count; i++) {
+        const char *encoding = pool_printf(pool, "%s/%s/%s", kinds.items[i]->name, event->text, modifiers);
+        int result = add_encoded(catalog, encoding, event, encoding);
+        if (result < 0)
+            return result;
+        formula = pool_printf(pool, "%s%s{%s}", formula, i ? " + " : "", encoding);
+    }
+    catalog_add(catalog,
+                &(struct channel){name, .about = event->text, .formula = formula, .kind = CHANNEL_FORMULA});
+    return 0;
+}
+
+/* As on an Alder Lake that has no E-cores: nothing can have run there. */
+static bool lacks_kind_of_core(struct perf_pmus kinds, const char *pmu)
+{
+    for (size_t i = 0; i < kinds.count; i++)
+        if (!starts_with(kinds.items[i]->name, "cpu_") || strcmp(kinds.items[i]->name, pmu) == 0)
+            return false;
+    return starts_with(pmu, "cpu_");
+}
+
+int table_event_add(struct catalog *catalog, const char *name, const struct definition *event,
+                    const char *modifiers)
+{
+    struct pool *pool = &catalog->set.pool;
+    if (!event->pmu && !definition_is_terms(event))
+        return add_encoded(catalog, name, event,
+                           pool_printf(pool, "%s%s%s", event->text, *modifiers ? ":" : "", modifiers));
+    struct perf_pmus kinds = perf_pmus_core(pool);
+    if (kinds.count == 0)
+        return add_without_pmu(catalog, name);
+    if (!event->pmu && kinds.count > 1)
+        return add_on_every_kind(catalog, name, event, kinds, modifiers);
+    if (event->pmu && lacks_kind_of_core(kinds, event->pmu)) {
+        catalog_add(catalog,
+                    &(struct channel){name, .about = event->text, .formula = "0", .kind = CHANNEL_FORMULA,
+                                      .reason = "this machine has no core of that kind online"});
+        return 0;
+    }
+    const char *pmu = event->pmu ? event->pmu : kinds.items[0]->name;
+    return add_encoded(catalog, name, event, pool_printf(pool, "%s/%s/%s", pmu, event->text, modifiers));
+}

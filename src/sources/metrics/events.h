@@ -1,0 +1,12 @@
+/* A table's events, which perf's sources count under the table's names. */
+#pragma once
+
+#include "core/catalog.h"
+#include "metrics/file.h"
+
+/* `modifiers` is "", or such as "u". Returns 0, or an error from fail() for a user's mistake. */
+int table_event_add(struct catalog *catalog, const char *name, const struct definition *event,
+                    const char *modifiers);
+
+/* Disables a perf channel of the catalog if the kernel refuses it, which otherwise shows only on opening. */
+void table_event_probe(struct catalog *catalog, const char *name);
