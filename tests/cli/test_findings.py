@@ -6,10 +6,7 @@ import pytest
 
 from support.summary import measure, report
 
-WHY = (
-    "-e",
-    "cpu-time,system-time,run-queue-time,page-faults,major-faults,context-switches,forced-switches,storage-traffic",
-)
+WHY = ("-m", "why")
 HINT = "use `ergmeter run -m why`"
 
 pytestmark = pytest.mark.usefixtures("no_sanitizer")
