@@ -76,7 +76,6 @@ static void gather_top_down(struct facts *facts)
 
 bool facts_gather(struct facts *facts, const struct erg_values *values)
 {
-    double preemptions = measured(values, "forced-switches");
     *facts = (struct facts){
         .values = values,
         .wall = measured(values, "wall-time"),
@@ -85,12 +84,13 @@ bool facts_gather(struct facts *facts, const struct erg_values *values)
         .queued = measured(values, "run-queue-time"),
         .faults = measured(values, "page-faults"),
         .major_faults = measured(values, "major-faults"),
-        .waits = measured(values, "context-switches") - preemptions,
-        .preemptions = preemptions,
+        .switches = measured(values, "context-switches"),
+        .preemptions = measured(values, "forced-switches"),
         .storage_bytes = measured(values, "storage-traffic"),
         .io_calls = measured(values, "io.read-calls") + measured(values, "io.write-calls"),
         .core_suffix = main_kind_of_core(values),
     };
+    facts->waits = facts->switches - facts->preemptions;
     if (isnan(facts->cpu))
         facts->cpu = measured(values, "user-time") + facts->system;
     if (isnan(facts->storage_bytes))
@@ -163,7 +163,10 @@ static void describe_time(const struct facts *facts, unsigned evidence, struct s
     }
     if (evidence & SHOW_KERNEL)
         add_figure(out, "; ", "", 100 * facts->system / facts->cpu, 0, "% of its CPU time was in the kernel");
-    if (evidence & SHOW_SWITCHES) {
+    if (evidence & SHOW_SWITCHES && isnan(facts->waits)) {
+        add_figure(out, "; ", "it had ", facts->switches, 0,
+                   facts->switches == 1 ? " context switch" : " context switches");
+    } else if (evidence & SHOW_SWITCHES) {
         add_figure(out, "; ", "it blocked ", facts->waits, 0, facts->waits == 1 ? " time" : " times");
         add_figure(out, "; ", "it was preempted ", facts->preemptions, 0,
                    facts->preemptions == 1 ? " time" : " times");

@@ -10,7 +10,7 @@ struct facts {
     const struct erg_values *values;
     double wall, cpu, system, queued; /* seconds */
     double busy;                      /* CPUs kept busy, over the time not spent in a run queue */
-    double faults, major_faults, waits, preemptions, storage_bytes, io_calls;
+    double faults, major_faults, switches, waits, preemptions, storage_bytes, io_calls;
 
     bool counters_tell;      /* they cover most of the time, and enough of it */
     const char *core_suffix; /* of the kind of core that did nearly all the work, or "" */

@@ -20,7 +20,7 @@ static bool is_queued(const struct facts *facts)
 
 static bool is_off_cpu(const struct facts *facts)
 {
-    return facts->busy <= 0.5;
+    return facts->busy <= 0.4;
 }
 
 /* Counts of switches do not say how long each lasted, so without the queue's time they must be one-sided. */
@@ -28,6 +28,8 @@ static bool was_blocked(const struct facts *facts)
 {
     if (!isnan(facts->queued))
         return facts->waits != 0;
+    if (isnan(facts->waits))
+        return facts->switches <= 4;
     return facts->waits > 0 && facts->preemptions <= fmax(4, facts->waits / 4);
 }
 
@@ -53,7 +55,7 @@ static bool waits_for_pages(const struct facts *facts)
 
 static bool is_in_kernel(const struct facts *facts)
 {
-    return facts->busy >= MOSTLY_BUSY && facts->system >= 0.4 * facts->cpu;
+    return facts->busy >= MOSTLY_BUSY && facts->system >= 0.3 * facts->cpu;
 }
 
 /* A fault takes from under 1 µs to some 10 µs in a virtual machine. */
@@ -71,7 +73,7 @@ static bool is_copying(const struct facts *facts)
 
 static bool is_computing(const struct facts *facts)
 {
-    return facts->busy >= MOSTLY_BUSY && facts->system < 0.4 * facts->cpu;
+    return facts->busy >= MOSTLY_BUSY && facts->system < 0.3 * facts->cpu;
 }
 
 /* ---- What the CPU did with it, by its counters ---- */
@@ -207,8 +209,8 @@ static const struct rule {
      "Waiting, most likely for storage I/O.",
      "Sync less often, and make requests larger or several at once; -e 'disk.*' shows how busy the disk is."},
     {"waiting", is_waiting, SHOW_TIME | SHOW_SWITCHES,
-     "Waiting, not computing: asleep, or blocked on a lock, another thread, a pipe or a device.",
-     "Shorten or overlap what it waits for, since faster code here gains little."},
+     "Waiting most of the time: asleep, or blocked on a lock, another thread, a pipe or a device.",
+     "Shorten what it waits for, or do other work meanwhile."},
     {"off-cpu", is_off_cpu, SHOW_TIME | SHOW_SWITCHES,
      "Mostly not running: blocked, or waiting for a free CPU.",
      "Measure the regions of each thread with -m why, which tells the two apart."},

@@ -73,7 +73,7 @@ def test_synchronous_writes_wait_for_storage(ergmeter, script, tmp_path):
         pytest.skip("the temporary folder is in memory, or on a very slow disk")
     both = save.value("io.storage-read") + save.value("io.storage-written")
     assert save.value("storage-traffic") == pytest.approx(both, rel=0.01)
-    if save.value("cpu-time") > 0.5 * (save.value("wall-time") - save.value("run-queue-time")):
+    if save.value("cpu-time") > 0.4 * (save.value("wall-time") - save.value("run-queue-time")):
         pytest.skip("this disk is hardly waited for")
     assert bounds(summary)["save"] == unless_starved(save, "storage")
     assert bounds(summary)[None] == unless_starved(summary, "storage")

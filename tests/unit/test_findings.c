@@ -43,6 +43,8 @@ static void time_off_the_cpu(void **state)
     BOUND("waiting", IDLE "context-switches=3 forced-switches=1");
     BOUND("off-cpu", IDLE "context-switches=60 forced-switches=59");
     BOUND("off-cpu", IDLE);
+    BOUND("off-cpu", IDLE "context-switches=60");
+    BOUND("waiting", IDLE "context-switches=0");
     BOUND("waiting", IDLE "context-switches=60 forced-switches=59 run-queue-time=.1");
     BOUND("cpu-contention", IDLE "context-switches=60 forced-switches=59 run-queue-time=.7");
     BOUND("cpu-contention", IDLE "context-switches=60 forced-switches=60");
@@ -122,7 +124,7 @@ static void weak_evidence(void **state)
 {
     (void)state;
     BOUND("", "wall-time=.05 cpu-time=.05 system-time=0 " BACKEND);
-    BOUND("", "wall-time=1 cpu-time=.6 system-time=0 context-switches=3 forced-switches=0");
+    BOUND("", "wall-time=1 cpu-time=.5 system-time=0 context-switches=3 forced-switches=0");
     BOUND("", "wall-time=1? cpu-time=1 system-time=0 cycles=3e9 " BACKEND);
     BOUND("", "wall-time=1 cpu-time=.1?");
     BOUND("", "wall-time=1 cpu-time=1");
