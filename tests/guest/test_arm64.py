@@ -10,6 +10,16 @@ BASIC = "cycles,instructions,instructions:u"
 # The PMU has 6 counters beside its cycle counter.
 MANY = [f"r{'0' * zeros}8:u" for zeros in range(12)]
 FALLBACK = "ERGMETER_USER_READS=0"
+# Each of the twelve events counts the loop's instructions, under an encoding of its own.
+OWN_METRICS = "\n".join(
+    [
+        *(f"event part{i} = {name}" for i, name in enumerate(MANY)),
+        f"metric mean = ({' + '.join(f'{{part{i}}}' for i in range(len(MANY)))}) / {len(MANY)}",
+        "event retired = event=0x08",
+        "metric twice = 2 * {retired:u}",
+    ]
+)
+WITH_OWN_METRICS = "ERGMETER_METRICS=own.metrics"
 METERS = ["caller", "thread", "children", "process", "process-and-children"]
 
 
@@ -33,6 +43,9 @@ CASES = {
     "many in a region": f"./counted_loop region {','.join(MANY)} 60000000",
     "many in a meter": f"./counted_loop meter {','.join(MANY)} 60000000",
     "many with children": f"./counted_loop children {','.join(MANY)} 60000000",
+    "own metric in a region": f"{WITH_OWN_METRICS} ./counted_loop region mean 60000000",
+    "own metric in a meter": f"{WITH_OWN_METRICS} ./counted_loop meter mean 60000000",
+    "table": f"{WITH_OWN_METRICS} ./counted_loop meter twice,PAPI_TOT_INS,cpi,branch",
     "cost": "./region_instructions",
     "paranoid 2": as_user(f"./counted_loop region {BASIC},cpu-migrations"),
     "no user access": sysctl("perf_user_access", 0) + f"./counted_loop region {BASIC}",
@@ -53,7 +66,11 @@ def results(arm64_guest, tmp_path_factory):
         "echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd",
         "chmod -R a+rX .",
     ]
-    files = {"cases": "\n".join([*setup, *CASES.values()]), benchmark.name: benchmark}
+    files = {
+        "cases": "\n".join([*setup, *CASES.values()]),
+        benchmark.name: benchmark,
+        "own.metrics": OWN_METRICS,
+    }
     lines = arm64_guest("sh", "cases", files=files, check=True).stdout.splitlines()
     return dict(zip(CASES, map(json.loads, lines), strict=True))
 
@@ -104,6 +121,19 @@ def test_sysfs_and_raw_names_and_modifiers(results):
 @pytest.mark.parametrize("case", ["many in a region", "many in a meter", "many with children"])
 def test_more_events_than_counters_are_scaled(results, case):
     assert_counts(results[case], MANY, "scaled", within=0.03)
+
+
+@pytest.mark.parametrize("case", ["own metric in a region", "own metric in a meter"])
+def test_a_users_metric_over_more_events_than_counters_is_right_and_scaled(results, case):
+    assert_counts(results[case], ["mean"], "scaled", within=0.03)
+
+
+def test_events_presets_and_metrics_of_tables(results):
+    result = results["table"]
+    values = result["values"]
+    assert_counts(result, ["PAPI_TOT_INS"], within=0.003)
+    assert values["twice"]["value"] == pytest.approx(2 * result["instructions"], rel=0.0001)
+    assert values["cpi"]["value"] == pytest.approx(1, abs=0.001)
 
 
 def test_a_region_costs_at_most_400_instructions(results):

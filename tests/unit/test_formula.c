@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -39,6 +40,30 @@ static void an_unknown_input_is_never_hidden(void **state)
     assert_true(isnan(value_of("min({unknown}, 1)")) && isnan(value_of("min(1, {unknown})")));
 }
 
+static void choices(void **state)
+{
+    (void)state;
+    assert_true(value_of("if(2 > 1, 3, {unknown})") == 3 && value_of("IF (2 < 1, {unknown}, -{ab})") == -2);
+    assert_true(isnan(value_of("if({unknown}, 1, 1)")) && isnan(value_of("{unknown} < 1")));
+    assert_true(value_of("first({unknown}, 1 / 0, {abc}, 9)") == 3 && isnan(value_of("first({unknown})")));
+}
+
+static void note_name(const char *name, void *names)
+{
+    size_t length = strlen(names);
+    snprintf((char *)names + length, 64 - length, "%s ", name);
+}
+
+static void only_the_chosen_inputs_are_traced(void **state)
+{
+    (void)state;
+    char names[64] = "";
+    double result;
+    assert_true(formula_trace("if({a}, {b}, {c}) + if(0, {d}, {e}) + first({unknown} * {f}, {g}, {h})",
+                              length_of_name, note_name, names, &result));
+    assert_string_equal(names, "a b e g ");
+}
+
 static void malformed(void **state)
 {
     (void)state;
@@ -46,7 +71,8 @@ static void malformed(void **state)
     memset(deep, '(', FORMULA_DEEPEST);
     deep[FORMULA_DEEPEST] = '1';
     memset(deep + FORMULA_DEEPEST + 1, ')', FORMULA_DEEPEST);
-    const char *formulas[] = {"", "1 +", "(1", "1)", "{open", "1 2", "max(1)", "cycles", deep};
+    const char *formulas[] = {"",       "1 +",      "(1",      "1)", "{open", "1 2", "max(1)",
+                              "cycles", "if(1, 2)", "first()", "{}", "1e999", "nan", deep};
     double result;
     for (size_t i = 0; i < sizeof(formulas) / sizeof(*formulas); i++)
         assert_false(formula_evaluate(formulas[i], length_of_name, NULL, &result));
@@ -54,8 +80,9 @@ static void malformed(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(arithmetic),
-                                       cmocka_unit_test(an_unknown_input_is_never_hidden),
-                                       cmocka_unit_test(malformed)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(arithmetic), cmocka_unit_test(an_unknown_input_is_never_hidden),
+        cmocka_unit_test(choices), cmocka_unit_test(only_the_chosen_inputs_are_traced),
+        cmocka_unit_test(malformed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

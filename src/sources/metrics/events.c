@@ -8,10 +8,27 @@
 
 extern const struct source source_perf, source_perf_shared;
 
+/* Such as ipc. A table's own formulas have probed theirs already. */
+static void probe_inputs(struct catalog *catalog, struct channel *formula)
+{
+    char name[CHANNEL_NAME_MAX];
+    const struct channel *input;
+    for (const char *cursor = NULL;
+         channel_is_available(formula) && channel_next_input(formula, &cursor, name);) {
+        if (catalog_lookup(catalog, name, &input) < 0)
+            continue;
+        table_event_probe(catalog, name);
+        if (!channel_is_available(input))
+            channel_disable(formula, input->reason, input->fix);
+    }
+}
+
 void table_event_probe(struct catalog *catalog, const char *name)
 {
     struct pool *pool = &catalog->set.pool;
     struct channel *channel = channel_set_find(&catalog->set, name);
+    if (channel && channel->kind == CHANNEL_FORMULA && !channel_is_metric(channel))
+        probe_inputs(catalog, channel);
     if (!channel || !channel_is_available(channel) || channel_is_derived(channel))
         return;
     /* A copy, since opening adds the caveats again. */

@@ -91,11 +91,13 @@ static const struct channel *find_input(struct inputs *inputs, const char *name)
     int result = catalog_lookup(catalog, name, &channel);
     if (result == -ENOENT)
         result = add_other_spelling(catalog, name);
-    if (result < 0 && result != -ENOMEM && inputs->user->built_in)
+    /* A definition's own error already has its file and line. */
+    bool is_located = metric_table_find(&catalog->metrics->table, name);
+    if (result < 0 && result != -ENOMEM && inputs->user->built_in && !is_located)
         result = add_undefined(catalog, name, "");
     else if (result == -ENOENT)
         result = fail_unknown_input(catalog, inputs->user, name);
-    else if (result < 0 && !metric_table_find(&catalog->metrics->table, name))
+    else if (result < 0 && !is_located)
         result = definition_fail(inputs->user, "%s", erg_error());
     inputs->error = result;
     table_event_probe(catalog, name);
