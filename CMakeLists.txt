@@ -59,6 +59,7 @@ if(NOT ERGMETER_LIBRARY_ONLY)
   target_include_directories(ergmeter_command PRIVATE cli)
   target_link_libraries(ergmeter_command PRIVATE ergmeter_objects PkgConfig::jansson)
   include(cmake/meters.cmake)
+  include(cmake/profile.cmake)
 
   include(CheckLanguage)
   check_language(CXX)

@@ -1,9 +1,9 @@
 # Short cuts over CMake. docs/development.md describes them.
 
 # Debian and Ubuntu packages. In 'a|b', either will do.
-BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libsnmp-dev \
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libdw-dev libsnmp-dev \
 	'libcurl4-openssl-dev|libcurl4-gnutls-dev'
-BENCH_PACKAGES = $(BUILD_PACKAGES) python3 time 'linux-perf|linux-tools-generic'
+BENCH_PACKAGES = $(BUILD_PACKAGES) python3 time xz-utils 'linux-perf|linux-tools-generic'
 TEST_PACKAGES = $(BENCH_PACKAGES) g++ clang libcmocka-dev python3-pytest python3-pytest-xdist locales tmux \
 	libpfm4-dev librocm-smi-dev libdrm-dev snmpsim openssl
 CROSS_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross \

@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import profile_cost
+
 SOURCE = Path(__file__).resolve().parents[1]
 Command = Sequence[str | Path]
 Row = tuple[str, str, str, bool | None]  # what, result, target, whether it is met
@@ -198,6 +200,9 @@ class Bench:
         share = min(share_of_a_core(command, env, 8, settle=2.5) for _ in range(2))
         yield what, f"{share:.2%} of a core", "<= 1%", share <= 0.01
 
+    def profile(self) -> Iterator[Row]:
+        return profile_cost.rows(self.ergmeter, self.scratch)
+
     def memory(self) -> Iterator[Row]:
         found = json.loads(
             output_of([self.ergmeter, "run", "--", self.build / "benchmarks/region_memory"], self.energy)
@@ -224,6 +229,7 @@ def main() -> None:
             bench.sampler,
             bench.watch,
             bench.memory,
+            bench.profile,
         ]
         print("Energy comes from", "simulated counters." if bench.energy else "this machine's RAPL.")
         for part in parts:

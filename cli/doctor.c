@@ -9,6 +9,7 @@
 #include "os/switch_watch.h"
 #include "os/sysfs.h"
 #include "output.h"
+#include "profile/libdw.h"
 #include "report/table.h"
 #include "sensor_options.h"
 #include "sources/metrics/metrics.h"
@@ -265,6 +266,7 @@ static int run(const struct arguments *arguments)
     try_library(&diagnosis, "libpfm4's event names", libpfm_load(), "such as INST_RETIRED:ANY_P");
     try_metrics(&diagnosis);
     try_meters(&diagnosis);
+    try_library(&diagnosis, "names in profiles", libdw_load(), "through libdw");
     try_regions(&diagnosis);
     static const struct renderers renderers = {render_text, render_json, render_csv};
     int status = result < 0 ? complain(EXIT_FAILED, "%s", erg_error())

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-static int open_one(struct output *output, const char *path)
+int output_open(struct output *output, const char *path)
 {
     if (!path)
         return 0;
@@ -22,9 +22,9 @@ int outputs_open(struct outputs *outputs, const struct arguments *arguments, FIL
     *outputs = (struct outputs){0};
     if (json && csv && strcmp(json, csv) == 0)
         return fail(EINVAL, "--json and --csv cannot both go to '%s'", json);
-    int result = open_one(&outputs->json, json);
+    int result = output_open(&outputs->json, json);
     if (result == 0)
-        result = open_one(&outputs->csv, csv);
+        result = output_open(&outputs->csv, csv);
     if (result < 0) {
         if (outputs->json.stream && outputs->json.stream != stdout)
             fclose(outputs->json.stream);
@@ -36,7 +36,7 @@ int outputs_open(struct outputs *outputs, const struct arguments *arguments, FIL
     return 0;
 }
 
-static int close_one(struct output *output)
+int output_close(struct output *output)
 {
     FILE *stream = output->stream;
     output->stream = NULL;
@@ -49,9 +49,9 @@ static int close_one(struct output *output)
 
 int outputs_close(struct outputs *outputs)
 {
-    int text = close_one(&outputs->text);
-    int json = close_one(&outputs->json);
-    int csv = close_one(&outputs->csv);
+    int text = output_close(&outputs->text);
+    int json = output_close(&outputs->json);
+    int csv = output_close(&outputs->csv);
     return csv < 0 ? csv : json < 0 ? json : text;
 }
 

@@ -11,6 +11,10 @@ struct output {
     const char *path;
 };
 
+/* For a form of a command's own. A NULL path opens nothing. These return 0, or an error from fail(). */
+int output_open(struct output *output, const char *path);
+int output_close(struct output *output);
+
 struct outputs {
     struct output text, json, csv;
 };

@@ -35,13 +35,13 @@ static int replace_with(const char *folder, const char *kind, uint64_t run, uint
     return result;
 }
 
-static void open_line(struct json *json, const char *type)
+void record_open_line(struct json *json, const char *type)
 {
     json_object_open(json, NULL);
     json_put_string(json, "type", type);
 }
 
-static void close_line(struct json *json)
+void record_close_line(struct json *json)
 {
     json_object_close(json);
     json_end_line(json);
@@ -54,9 +54,9 @@ static void put_id(struct json *json, const char *key, uint64_t id)
     json_put_string(json, key, digits);
 }
 
-static void open_header(struct json *json, const char *kind, uint64_t run)
+void record_open_header(struct json *json, const char *kind, uint64_t run)
 {
-    open_line(json, "header");
+    record_open_line(json, "header");
     json_put_number(json, "format", RECORD_FORMAT);
     json_put_string(json, "file", kind);
     put_id(json, "run", run);
@@ -66,7 +66,7 @@ static void put_channels(struct json *json, const struct channel_set *channels)
 {
     for (size_t i = 0; i < channels->count; i++) {
         const struct channel *channel = channels->items[i];
-        open_line(json, "channel");
+        record_open_line(json, "channel");
         for (size_t s = 0; s < CHANNEL_STRINGS; s++)
             json_put_optional(json, channel_strings[s].key, *channel_string_at(channel, s));
         json_put_string(json, "kind", channel_kind_names[channel->kind]);
@@ -75,7 +75,7 @@ static void put_channels(struct json *json, const struct channel_set *channels)
         for (size_t f = 0; f < CHANNEL_STORED_FLAGS; f++)
             if (channel->flags & channel_stored_flags[f].flag)
                 json_put_bool(json, channel_stored_flags[f].key, true);
-        close_line(json);
+        record_close_line(json);
     }
 }
 
@@ -124,25 +124,25 @@ static void put_tallies(struct json *json, const struct channel_set *channels, c
 
 static void put_warning(struct json *json, const char *message, uint64_t count)
 {
-    open_line(json, "warning");
+    record_open_line(json, "warning");
     json_put_string(json, "message", message);
     json_put_number(json, "count", (double)count);
-    close_line(json);
+    record_close_line(json);
 }
 
 int record_write_machine(const char *folder, uint64_t run)
 {
     struct text lines = {0};
     struct json json = {.text = &lines};
-    open_header(&json, "machine", run);
-    close_line(&json);
+    record_open_header(&json, "machine", run);
+    record_close_line(&json);
 
     struct utsname system = {0};
     uname(&system);
     struct cpu_id cpu = cpu_id_read();
     char online[256];
     sys_read_text(online, sizeof(online), "/sys/devices/system/cpu/online");
-    open_line(&json, "machine");
+    record_open_line(&json, "machine");
     json_put_string(&json, "ergmeter", ERG_VERSION);
     json_put_string(&json, "host", system.nodename);
     json_put_string(&json, "kernel", system.release);
@@ -155,7 +155,7 @@ int record_write_machine(const char *folder, uint64_t run)
     json_put_string(&json, "online", online);
     json_put_string(&json, "clock", clock_name());
     json_put_optional(&json, "sysroot", sysroot());
-    close_line(&json);
+    record_close_line(&json);
     return replace_with(folder, "machine", run, 0, &lines);
 }
 
@@ -169,7 +169,7 @@ int record_write_totals(const char *folder, const struct run_totals *run, uint64
 {
     struct text lines = {0};
     struct json json = {.text = &lines};
-    open_header(&json, "totals", run->id);
+    record_open_header(&json, "totals", run->id);
     put_id(&json, "writer", writer);
     put_id(&json, "node", run->node);
     json_put_optional(&json, "sysroot", run->sysroot);
@@ -181,21 +181,21 @@ int record_write_totals(const char *folder, const struct run_totals *run, uint64
     for (size_t i = 0; i < run->command.count; i++)
         json_put_string(&json, NULL, run->command.items[i]);
     json_array_close(&json);
-    close_line(&json);
+    record_close_line(&json);
 
     put_channels(&json, run->channels);
-    open_line(&json, "totals");
+    record_open_line(&json, "totals");
     put_tallies(&json, run->channels, run->tallies, 0);
-    close_line(&json);
+    record_close_line(&json);
     for (size_t i = 0; i < run->warnings.count; i++)
         put_warning(&json, run->warnings.items[i], 1);
     if (run->ended) {
-        open_line(&json, "end");
+        record_open_line(&json, "end");
         if (run->exit_status >= 0)
             json_put_number(&json, "exit_status", run->exit_status);
         if (run->signal)
             json_put_number(&json, "signal", run->signal);
-        close_line(&json);
+        record_close_line(&json);
     }
     return replace_with(folder, "totals", run->id, writer, &lines);
 }
@@ -205,7 +205,7 @@ static void put_row(struct json *json, const struct snapshot *snapshot, const st
 {
     const struct region_row *row = &thread->rows[index];
     const struct region_stats *stats = &row->stats;
-    open_line(json, "region");
+    record_open_line(json, "region");
     json_put_number(json, "id", (double)index);
     if (row->parent != NO_PARENT)
         json_put_number(json, "parent", (double)row->parent);
@@ -226,7 +226,7 @@ static void put_row(struct json *json, const struct snapshot *snapshot, const st
     for (size_t i = 0; i < snapshot->channel_count; i++)
         put_tally(json, snapshot->channels[i], &row->tallies[i]);
     json_object_close(json);
-    close_line(json);
+    record_close_line(json);
 }
 
 int record_write_regions(const char *folder, uint64_t run, const struct snapshot *snapshot)
@@ -235,26 +235,26 @@ int record_write_regions(const char *folder, uint64_t run, const struct snapshot
         return fail_no_memory();
     struct text lines = {0};
     struct json json = {.text = &lines};
-    open_header(&json, record_regions_kind(snapshot), run);
+    record_open_header(&json, record_regions_kind(snapshot), run);
     put_id(&json, "writer", snapshot->id);
     json_put_number(&json, "pid", snapshot->pid);
-    close_line(&json);
+    record_close_line(&json);
     put_channels(&json, snapshot->all_channels);
     for (size_t t = 0; t < snapshot->thread_count; t++) {
         const struct thread_rows *thread = &snapshot->threads[t];
-        open_line(&json, "thread");
+        record_open_line(&json, "thread");
         json_put_number(&json, "thread", thread->thread);
         json_put_string(&json, "name", thread->name);
-        close_line(&json);
+        record_close_line(&json);
         for (size_t i = 0; i < thread->count; i++)
             put_row(&json, snapshot, thread, i);
     }
     for (size_t i = 0; i < snapshot->warning_count; i++)
         put_warning(&json, snapshot->warnings[i].message, snapshot->warnings[i].count);
     if (snapshot->ended) {
-        open_line(&json, "end");
+        record_open_line(&json, "end");
         json_put_bool(&json, "complete", snapshot->complete);
-        close_line(&json);
+        record_close_line(&json);
     }
     return replace_with(folder, record_regions_kind(snapshot), run, snapshot->id, &lines);
 }
@@ -262,8 +262,8 @@ int record_write_regions(const char *folder, uint64_t run, const struct snapshot
 void series_begin(struct text *lines, uint64_t run, const struct channel_set *channels)
 {
     struct json json = {.text = lines};
-    open_header(&json, "series", run);
-    close_line(&json);
+    record_open_header(&json, "series", run);
+    record_close_line(&json);
     put_channels(&json, channels);
 }
 
@@ -271,10 +271,10 @@ void series_add(struct text *lines, double time, const struct channel_set *chann
                 const struct tally *tallies)
 {
     struct json json = {.text = lines};
-    open_line(&json, "sample");
+    record_open_line(&json, "sample");
     put_nanoseconds(&json, "time_ns", time);
     put_tallies(&json, channels, tallies, CHANNEL_IN_SERIES);
-    close_line(&json);
+    record_close_line(&json);
 }
 
 int record_append_series(const char *folder, uint64_t run, struct text *lines)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "os/sysfs.h"
 #include "regions/snapshot.h"
 
@@ -42,6 +43,11 @@ void series_begin(struct text *lines, uint64_t run, const struct channel_set *ch
 void series_add(struct text *lines, double time, const struct channel_set *channels,
                 const struct tally *tallies);
 int record_append_series(const char *folder, uint64_t run, struct text *lines);
+
+/* For kinds of file that are written elsewhere. A header is closed like any other line. */
+void record_open_header(struct json *json, const char *kind, uint64_t run);
+void record_open_line(struct json *json, const char *type);
+void record_close_line(struct json *json);
 
 /* Such as regions-RUN-WRITER.jsonl. `writer` is 0 where a run has only one file of the kind. */
 const char *record_file_name(struct pool *pool, const char *kind, uint64_t run, uint64_t writer);

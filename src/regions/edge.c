@@ -50,6 +50,8 @@ static __attribute__((noinline)) void open_after_upkeep(struct region_thread *th
             thread_read_sensors(thread, false);
         else
             thread_settle(thread);
+        if (thread->is_marked)
+            marks_note(&thread->marker, node);
         now = clock_ticks();
     }
     if (!node->listed)

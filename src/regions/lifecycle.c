@@ -199,8 +199,15 @@ __attribute__((constructor(101))) static void start_from_environment(void)
                                     .folder = secure_getenv("ERGMETER_OUTPUT"),
                                     .run = secure_getenv("ERGMETER_RUN"),
                                     .lenient = true};
-    if (&is_ergmeter_command || !wanted.folder || !*wanted.folder)
+    if (&is_ergmeter_command)
         return;
+    const char *profiler = secure_getenv(MARKS_VARIABLE);
+    bool is_profiled = profiler && marks_join(profiler);
+    if (!wanted.folder || !*wanted.folder) {
+        if (!is_profiled)
+            return;
+        wanted = (struct session_config){.channels = "wall-time", .lenient = true};
+    }
     int result = enable(&wanted);
     if (result < 0 && result != -ESRCH)
         report_failure();

@@ -117,6 +117,9 @@ struct region_thread *thread_create(struct session *session)
     tree->thread = thread_id();
     pthread_getname_np(pthread_self(), tree->thread_name, sizeof(tree->thread_name));
     take_seat(thread);
+    thread->is_marked = marks_are_wanted();
+    if (thread->is_marked)
+        thread->edge_due = 0;
     for (size_t i = 0; i < layout->counters.group_count; i++)
         open_counters(thread, &layout->counters.groups[i]);
     choose_read(thread);
@@ -153,7 +156,7 @@ void thread_settle(struct region_thread *thread)
         thread->settled_generation = generation;
 }
 
-void thread_read_sensors(struct region_thread *thread, bool long_call_ended)
+static void read_sensors(struct region_thread *thread, bool long_call_ended)
 {
     struct board *board = thread->layout.board;
     struct host_state host = host_state_save();
@@ -171,6 +174,22 @@ void thread_read_sensors(struct region_thread *thread, bool long_call_ended)
     }
     thread_settle(thread);
     host_state_restore(host);
+}
+
+void thread_read_sensors(struct region_thread *thread, bool long_call_ended)
+{
+    if (!thread->is_marked) {
+        read_sensors(thread, long_call_ended);
+        return;
+    }
+    marks_note(&thread->marker, thread->top);
+    if (long_call_ended || (thread->sensors_due != UINT64_MAX && clock_ticks() >= thread->sensors_due)) {
+        read_sensors(thread, long_call_ended);
+        thread->sensors_due = thread->edge_due;
+        thread->edge_due = 0;
+    } else if (LOAD(*thread->generation) != thread->settled_generation) {
+        thread_settle(thread);
+    }
 }
 
 bool thread_make_room(struct region_thread *thread)

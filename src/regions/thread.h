@@ -2,6 +2,7 @@
 #pragma once
 
 #include "regions/builder.h"
+#include "regions/marks.h"
 #include "regions/settle.h"
 
 struct session;
@@ -34,6 +35,10 @@ struct region_thread {
     struct node *last_kept;
     uint64_t ignored_depth, ignored_names;
     _Atomic int64_t unseated_clock;
+    /* Under `ergmeter profile --region`, edge_due stays 0 to bring every edge to the slow path. */
+    bool is_marked;
+    uint64_t sensors_due;
+    struct marker marker;
     struct pool pool;
     struct region_thread *next_exited;
 };

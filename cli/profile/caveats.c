@@ -1,0 +1,94 @@
+#include "profile/caveats.h"
+
+#include "report/table.h"
+
+#include <inttypes.h>
+
+enum { FEW_SAMPLES = 50, FILES_NAMED = 5 };
+
+void profile_warn(struct profile *profile, struct pool *pool, const char *format, ...)
+{
+    struct names *warnings = &profile->warnings;
+    const char **items = pool_grow(pool, warnings->items, warnings->count, sizeof(*items));
+    if (!items)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    items[warnings->count++] = pool_vprintf(pool, format, arguments);
+    va_end(arguments);
+    warnings->items = items;
+}
+
+static void warn_of_region(struct profile *profile, struct pool *pool)
+{
+    const struct collector *collector = profile->collector;
+    if (!marks_were_opened(&collector->marks))
+        profile_warn(profile, pool, "no thread opened a region named '%s': `ergmeter run` lists the regions",
+                     profile->region);
+    if (marks_overflowed(&collector->marks))
+        profile_warn(profile, pool,
+                     "more than %d threads had the region at once; the others' samples are missing",
+                     MARKED_THREADS);
+    if (collector->forgotten)
+        profile_warn(profile, pool,
+                     "%" PRIu64 " samples were read too late to tell their region, and left out",
+                     collector->forgotten);
+}
+
+static void warn_of_files(struct profile *profile, struct pool *pool)
+{
+    size_t count = 0;
+    for (const struct image *image = profile->collector->spaces.images; image; image = image->next)
+        if (image->problem && ++count <= FILES_NAMED)
+            profile_warn(profile, pool, "no names for %s: %s", image->path, image->problem);
+    if (count > FILES_NAMED)
+        profile_warn(profile, pool, "no names for %zu more files", count - FILES_NAMED);
+}
+
+static void warn_of_coverage(struct profile *profile, double counted, struct pool *pool)
+{
+    const struct collector *collector = profile->collector;
+    const struct sampling *sampling = &collector->sampling;
+    const char *cause = "a thread's last part of a period gives none";
+    if (collector->lost || collector->throttled)
+        cause = "see above";
+    else if (sampling->user_mode_only && sampling->is_clock)
+        cause = "this user may not sample the kernel (sudo sysctl kernel.perf_event_paranoid=1)";
+    else if (sampling->is_clock)
+        cause = "short threads, and time that a hypervisor took, give none";
+    if (collector->samples >= FEW_SAMPLES && collector->sampled < 0.9 * counted)
+        profile_warn(profile, pool, "the samples stand for %.0f%% of the command's %s of %s: %s",
+                     100 * collector->sampled / counted, sampling->plan.event,
+                     format_quantity(pool, counted, sampling->channel.unit), cause);
+    if (collector->samples < FEW_SAMPLES && (!profile->region || marks_were_opened(&collector->marks)))
+        profile_warn(profile, pool, "too few samples to trust, of %s in all%s: %s, or run for longer",
+                     format_quantity(pool, counted, sampling->channel.unit),
+                     sampling->user_mode_only ? ", and none in the kernel" : "",
+                     sampling->plan.period ? "lower --period" : "raise --rate");
+}
+
+void profile_add_caveats(struct profile *profile, double counted, struct pool *pool)
+{
+    const struct collector *collector = profile->collector;
+    if (collector->sampling.channel.reason)
+        profile_warn(profile, pool, "%s: %s", collector->sampling.plan.event,
+                     collector->sampling.channel.reason);
+    if (collector->lost)
+        profile_warn(profile, pool,
+                     "%" PRIu64
+                     " samples or mappings were lost to a full buffer: lower --rate or --stack-size",
+                     collector->lost);
+    if (collector->throttled)
+        profile_warn(profile, pool, "the kernel throttled sampling %" PRIu64 " times: sample less often",
+                     collector->throttled);
+    warn_of_coverage(profile, counted, pool);
+    if (collector->truncated * 100 > collector->samples)
+        profile_warn(profile, pool,
+                     "%.0f%% of the stacks are [truncated], so outer functions' totals are too low: they are "
+                     "deeper than --stack-size %zu, or have code without unwind tables",
+                     100 * (double)collector->truncated / (double)collector->samples,
+                     collector->sampling.plan.stack_size);
+    warn_of_files(profile, pool);
+    if (profile->region)
+        warn_of_region(profile, pool);
+}

@@ -1,0 +1,12 @@
+# libdw is loaded at run time, so only its headers are used here. Without them `profile` only says so.
+find_path(LIBDW_HEADERS elfutils/libdwelf.h)
+if(LIBDW_HEADERS)
+  target_compile_definitions(ergmeter_command PRIVATE LIBDW_LIBRARY="libdw.so.1")
+  target_include_directories(ergmeter_command SYSTEM PRIVATE ${LIBDW_HEADERS})
+else()
+  message(STATUS "elfutils/libdwelf.h was not found: building without `ergmeter profile`")
+  set(left_out ${command_sources})
+  list(FILTER left_out INCLUDE REGEX "/cli/profile/[^/]+$")
+  list(FILTER left_out EXCLUDE REGEX "/libdw.c$")
+  set_source_files_properties(${left_out} PROPERTIES HEADER_FILE_ONLY ON)
+endif()
