@@ -160,6 +160,16 @@ int main(int count, char **words)
         measure_region(words[2]);
         return 0;
     }
+    /* For `ergmeter run`: a loop outside any region, and as many calls of one as CHANNELS says. */
+    if (strcmp(words[1], "calls") == 0) {
+        loop();
+        for (long calls = strtol(words[2], NULL, 10); calls > 0; calls--) {
+            erg_begin("loop");
+            loop();
+            erg_end("loop");
+        }
+        return 0;
+    }
     if (strcmp(words[1], "meter") == 0) {
         measure_alone(words[2]);
         return 0;

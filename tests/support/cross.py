@@ -2,6 +2,8 @@
 
 import fcntl
 import functools
+import re
+from pathlib import Path
 
 from support.tools import SOURCE, STRICT, require, run
 
@@ -28,3 +30,41 @@ def cross_build(build, architecture):
         run("cmake", "-S", SOURCE, "-B", folder, *settings, env=env)
         run("cmake", "--build", folder, "-j2", env=env, timeout=900)
     return folder
+
+
+MAIN = """
+#include "command.h"
+#include <string.h>
+const bool is_ergmeter_command = true;
+extern const struct command command_run, command_report;
+int main(int argc, char **argv)
+{
+    return command_main(strcmp(argv[1], "run") ? &command_report : &command_run, argc - 1, argv + 1);
+}
+"""
+
+
+def serves_run_or_report(part):
+    """Whether a file or folder of cli/ has no other command in it."""
+    files = sorted(part.glob("*.c")) if part.is_dir() else [part]
+    commands = re.findall(r"struct command command_(\w+) =", "".join(file.read_text() for file in files))
+    is_part = part.suffix == ".c" or (part.is_dir() and not part.with_suffix(".c").exists())
+    return is_part and part.name != "main.c" and set(commands) <= {"run", "report"}
+
+
+def cross_command(build, folder):
+    """An arm64 `ergmeter` with `run` and `report`, for a guest that has the package libjansson4."""
+    compiler = "aarch64-linux-gnu-gcc"
+    objects = (cross_build(build, "aarch64") / "CMakeFiles/ergmeter_objects.dir").rglob("*.o")
+    parts = [*filter(serves_run_or_report, (SOURCE / "cli").iterdir()), SOURCE / "src/report/record"]
+    sources = [file for part in parts for file in (part.glob("*.c") if part.is_dir() else [part])]
+    (folder / "main.c").write_text(MAIN)
+    # This machine has no arm64 jansson to link against. Its names are enough.
+    names = set(re.findall(r"\b(json_\w+)\(", Path("/usr/include/jansson.h").read_text()))
+    (folder / "jansson.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
+    jansson = folder / "jansson.so"
+    run(compiler, "-shared", "-Wl,-soname,libjansson.so.4", folder / "jansson.c", "-o", jansson)
+    includes = [f"-I{SOURCE / name}" for name in ("include", "src", "cli")]
+    flags = ["-D_GNU_SOURCE", *includes, "-idirafter", "/usr/include"]
+    run(compiler, *flags, folder / "main.c", *sources, *objects, jansson, "-lm", "-o", folder / "ergmeter")
+    return folder / "ergmeter"

@@ -1,0 +1,91 @@
+"""`run --repeat-to-fit` and libpfm4's names on a real arm64 kernel, whose emulated PMU has 6 counters and a cycle counter."""
+
+import pytest
+
+from support.cross import cross_command
+from support.summary import parse
+
+LOOP = 20000000
+MANY = [f"r{'0' * zeros}8:u" for zeros in range(8)]
+REPEAT = f"./ergmeter run --repeat-to-fit --json - -e {','.join(MANY)}"
+# Prints the number of the pass.
+COUNT = "echo >>passes; wc -l <passes"
+
+SCRIPTS = {
+    "varying": f"exec ./counted_loop calls $({COUNT})",
+    "failing": f"[ $({COUNT}) = 1 ] || exit 3",
+    "interrupting": f"trap '' TERM; [ $({COUNT}) = 1 ] || {{ kill $PPID; sleep 0.1; }}",
+    "noting": "{ cat; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; } | md5sum >>notes",
+}
+CASES = {
+    "regions": f"{REPEAT} -e cpu-time -o record -- ./counted_loop calls 2",
+    "record": "./ergmeter report record --json -",
+    "multiplexed": f"./ergmeter run --json - -e {','.join(MANY)} -- ./counted_loop calls 2",
+    "fits twice": "./ergmeter run --repeat-to-fit --json - -e r8:u,r08:u -- ./counted_loop calls 1",
+    **{name: f"{REPEAT} -- sh {name} <cases" for name in SCRIPTS},
+    "libpfm": "./ergmeter run --json - -e arm_ac57::INST_RETIRED:u -- ./counted_loop calls 1",
+}
+
+
+@pytest.fixture(scope="module")
+def results(arm64_guest, build, tmp_path_factory):
+    lines = [f"rm -f passes; {case} 2>/dev/null" for case in CASES.values()]
+    script = "\n".join(["ulimit -Sn 500", *lines, "sh noting <cases; cat notes"])
+    files = {"cases": script, "ergmeter": cross_command(build, tmp_path_factory.mktemp("arm64")), **SCRIPTS}
+    env = {"GUEST_PACKAGES": "libjansson4 libpfm4", "GUEST_CPU": "cortex-a57"}
+    lines = arm64_guest("sh", "cases", files=files, env=env, check=True).stdout.splitlines()
+    return {**dict(zip(CASES, map(parse, lines[: len(CASES)]), strict=True)), "notes": lines[len(CASES) :]}
+
+
+def assert_loops(summary, loops, names=MANY):
+    """Starting the program and its regions takes up to a million instructions."""
+    for name in names:
+        assert summary.status(name) == "measured", summary["values"][name]
+        assert 0 <= summary.value(name) - loops * LOOP < 1e6, name
+
+
+@pytest.mark.parametrize("case", ["regions", "record"])
+def test_every_counter_is_measured_and_nothing_is_multiplied(results, case):
+    summary = results[case]
+    assert (summary["passes"], summary["runs"], summary["complete"]) == (4, 1, True)
+    assert summary.calls() == {"loop": 2}
+    assert_loops(summary, 3)
+    assert_loops(summary.region("loop"), 2)
+    once = results["multiplexed"]
+    assert once.status(MANY[0]) == "scaled"
+    assert summary.value("cpu-time") < summary.value("wall-time") < 1.5 * once.value("wall-time")
+    assert summary.region("loop").value("wall-time") < summary.value("wall-time")
+
+
+def test_what_fits_twice_takes_one_pass(results):
+    summary = results["fits twice"]
+    assert summary["passes"] == 1
+    assert_loops(summary, 2, MANY[:2])
+    assert_loops(summary.region("loop"), 1, MANY[:2])
+
+
+def test_a_region_that_varies_says_so(results):
+    value = results["varying"].region("loop")["values"][MANY[0]]
+    assert value["status"] == "estimated"
+    assert "another number of calls" in value["reason"]
+
+
+@pytest.mark.parametrize(
+    ("case", "status", "word"), [("failing", 3, "failed"), ("interrupting", 0, "was interrupted")]
+)
+def test_a_pass_that_does_not_succeed_is_the_last(results, case, status, word):
+    summary = results[case]
+    assert (summary["exit_status"], summary["passes"]) == (status, 2)
+    assert summary["warnings"] == [f"pass 2 of 2 {word}, so some counters are missing"]
+    assert [summary.status(name) for name in MANY] == ["measured"] * 6 + ["unavailable"] * 2
+
+
+def test_each_pass_gets_the_same_input_signals_and_limits(results):
+    assert results["noting"]["passes"] == 2
+    assert results["notes"] == [results["notes"][-1]] * 3
+
+
+def test_a_name_of_libpfm4(results):
+    summary = results["libpfm"]
+    assert summary.value("arm_ac57::INST_RETIRED:u") > 2 * LOOP
+    assert_loops(summary.region("loop"), 1, ["arm_ac57::INST_RETIRED:u"])
