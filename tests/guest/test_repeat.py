@@ -11,6 +11,12 @@ REPEAT = f"./ergmeter run --repeat-to-fit --json - -e {','.join(MANY)}"
 # Prints the number of the pass.
 COUNT = "echo >>passes; wc -l <passes"
 
+# The first and the last event would not be neighbours.
+METRICS = f"""
+metric ends "ratio" "two events" = {{{MANY[0]}}} / {{{MANY[-1]}}}
+metric total "" "all events" = {" + ".join(f"{{{name}}}" for name in MANY)}
+"""
+WITH_METRICS = "--metrics-file own -m ends,total"
 SCRIPTS = {
     "varying": f"exec ./counted_loop calls $({COUNT})",
     "failing": f"[ $({COUNT}) = 1 ] || exit 3",
@@ -18,9 +24,9 @@ SCRIPTS = {
     "noting": "{ cat; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; } | md5sum >>notes",
 }
 CASES = {
-    "regions": f"{REPEAT} -e cpu-time -o record -- ./counted_loop calls 2",
+    "regions": f"{REPEAT} {WITH_METRICS} -e cpu-time -o record -- ./counted_loop calls 2",
     "record": "./ergmeter report record --json -",
-    "multiplexed": f"./ergmeter run --json - -e {','.join(MANY)} -- ./counted_loop calls 2",
+    "multiplexed": f"./ergmeter run --json - -e {','.join(MANY)} {WITH_METRICS} -- ./counted_loop calls 2",
     "fits twice": "./ergmeter run --repeat-to-fit --json - -e r8:u,r08:u -- ./counted_loop calls 1",
     **{name: f"{REPEAT} -- sh {name} <cases" for name in SCRIPTS},
     "libpfm": "./ergmeter run --json - -e arm_ac57::INST_RETIRED:u -- ./counted_loop calls 1",
@@ -29,9 +35,10 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def results(arm64_guest, build, tmp_path_factory):
-    lines = [f"rm -f passes; {case} 2>/dev/null" for case in CASES.values()]
+    lines = [f"rm -f passes; {case} 2>/dev/null | tr -d '\\n'; echo" for case in CASES.values()]
     script = "\n".join(["ulimit -Sn 500", *lines, "sh noting <cases; cat notes"])
     files = {"cases": script, "ergmeter": cross_command(build, tmp_path_factory.mktemp("arm64")), **SCRIPTS}
+    files["own"] = METRICS
     env = {"GUEST_PACKAGES": "libjansson4 libpfm4", "GUEST_CPU": "cortex-a57"}
     lines = arm64_guest("sh", "cases", files=files, env=env, check=True).stdout.splitlines()
     return {**dict(zip(CASES, map(parse, lines[: len(CASES)]), strict=True)), "notes": lines[len(CASES) :]}
@@ -55,6 +62,21 @@ def test_every_counter_is_measured_and_nothing_is_multiplied(results, case):
     assert once.status(MANY[0]) == "scaled"
     assert summary.value("cpu-time") < summary.value("wall-time") < 1.5 * once.value("wall-time")
     assert summary.region("loop").value("wall-time") < summary.value("wall-time")
+
+
+@pytest.mark.parametrize("case", ["regions", "record"])
+def test_a_formula_stays_in_one_pass_or_says_that_it_did_not(results, case):
+    for summary in results[case], results[case].region("loop"):
+        assert summary.status("ends") == "measured"
+        assert summary.value("ends") == pytest.approx(1, abs=1e-5)
+        assert summary.status("total") == "estimated"
+        assert "different passes" in summary["values"]["total"]["reason"]
+
+
+def test_a_formulas_ratio_is_exact_under_multiplexing(results):
+    for summary in results["multiplexed"], results["multiplexed"].region("loop"):
+        assert summary.status("ends") == "scaled"
+        assert summary.value("ends") == pytest.approx(1, abs=1e-4)
 
 
 def test_what_fits_twice_takes_one_pass(results):
