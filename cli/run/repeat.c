@@ -60,8 +60,8 @@ static bool is_needed(const struct repeat *repeat, const struct recorder *first,
 static int open_pass(struct pass *pass, const struct repeat *repeat, const struct meter *first)
 {
     struct channel_set *selected = &pass->meter.selected;
-    channel_set_put(selected, channel_set_find(&first->selected, "wall-time"));
-    for (size_t i = 0; i < first->selected.count; i++) {
+    channel_set_put(selected, channel_set_find(&first->board.channels, "wall-time"));
+    for (size_t i = 0; i < first->board.channels.count; i++) {
         struct channel channel = repeat->wanted[i];
         channel.flags &= ~(pass->of_regions ? CHANNEL_DETAIL : CHANNEL_IN_REGIONS);
         if (is_counted_in(repeat, i, pass->set, pass->of_regions))

@@ -142,10 +142,11 @@ static int open_all(struct run *run, const struct arguments *arguments)
     int result = sensor_options_apply(arguments);
     if (result == 0)
         result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
-    if (result == 0 && option_value(arguments, "repeat-to-fit"))
-        result = repeat_plan(&run->repeat, &run->meter, &target);
     if (result == 0)
         result = metric_options_select(&run->meter, arguments, SELECT_REGIONS);
+    /* After all that selects channels. */
+    if (result == 0 && option_value(arguments, "repeat-to-fit"))
+        result = repeat_plan(&run->repeat, &run->meter, &target);
     if (result == 0)
         result = meter_open(&run->meter, &target, run->subject.command ? BOARD_SHARED : BOARD_PRIVATE);
     if (result == 0)

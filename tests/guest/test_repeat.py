@@ -35,12 +35,14 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def results(arm64_guest, build, tmp_path_factory):
-    lines = [f"rm -f passes; {case} 2>/dev/null | tr -d '\\n'; echo" for case in CASES.values()]
+    lines = [f"rm -f passes; {case} | tr -d '\\n'; echo" for case in CASES.values()]
     script = "\n".join(["ulimit -Sn 500", *lines, "sh noting <cases; cat notes"])
     files = {"cases": script, "ergmeter": cross_command(build, tmp_path_factory.mktemp("arm64")), **SCRIPTS}
     files["own"] = METRICS
     env = {"GUEST_PACKAGES": "libjansson4 libpfm4", "GUEST_CPU": "cortex-a57"}
-    lines = arm64_guest("sh", "cases", files=files, env=env, check=True).stdout.splitlines()
+    result = arm64_guest("sh", "cases", files=files, env=env, check=True)
+    lines = result.stdout.splitlines()
+    assert all(lines), result.stderr
     return {**dict(zip(CASES, map(parse, lines[: len(CASES)]), strict=True)), "notes": lines[len(CASES) :]}
 
 

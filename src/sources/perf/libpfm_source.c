@@ -33,6 +33,7 @@ static int resolve(struct catalog *catalog, const char *name)
         return fail(EINVAL, "event '%s': %s", name, erg_error());
     struct channel channel = *same;
     channel.name = name;
+    channel.encoding = translated;
     channel.about = pool_printf(pool, "libpfm4's name for %s", translated);
     return channel_set_put(&catalog->set, &channel) ? 0 : fail_no_memory();
 }
