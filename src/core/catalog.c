@@ -225,8 +225,14 @@ const struct channel *catalog_find_again(struct catalog *catalog, const struct c
         }
     }
     /* By its encoding, a table's event needs no table: a user's file may have changed or gone. */
-    if (!source ||
-        (!found && catalog_lookup(catalog, known->encoding ? known->encoding : known->name, &found) < 0))
+    const char *name = known->encoding ? known->encoding : known->name;
+    /* Sources that come before it would read all their tables only to say no. */
+    if (source && source->resolve && !found && !(found = channel_set_find(&catalog->set, name))) {
+        catalog->adding = source;
+        found = source->resolve(catalog, name) == 0 ? channel_set_find(&catalog->set, name) : NULL;
+        catalog->adding = NULL;
+    }
+    if (!source || (!found && catalog_lookup(catalog, name, &found) < 0))
         return NULL;
     return found && channel_is_available(found) && source_named(found->source) == source ? found : NULL;
 }

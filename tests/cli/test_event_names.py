@@ -43,6 +43,19 @@ def test_a_libpfm4_that_does_not_load_is_named(ergmeter, tmp_path):
     assert "libpfm4 does not load" in check["reason"]
 
 
+def test_a_table_may_define_an_event_by_libpfm4s_name(ergmeter, script, tmp_path):
+    """libpfm4 also has names for the kernel's software events, which every machine counts."""
+    table = tmp_path / "own.metrics"
+    table.write_text("event touched = perf::PERF_COUNT_SW_PAGE_FAULTS_MIN\n")
+    names = ["minor-faults", "touched", "PERF_COUNT_SW_PAGE_FAULTS_MIN"]
+    options = ["--metrics-file", table, "-e", ",".join(names)]
+    region = measure(ergmeter, *options, "--", *script("+a touch 100 -a")).region("a")
+    if region.status(names[0]) == "unavailable" or not Path("/usr/include/perfmon").exists():
+        unavailable("perf events are forbidden, or libpfm4 is not installed")
+    assert region.value(names[0]) >= 100
+    assert [region.value(name) for name in names] == [region.value(names[0])] * 3
+
+
 def test_without_hardware_counters_there_is_one_pass(ergmeter, script):
     summary = measure(ergmeter, "--repeat-to-fit", "-e", "cpu-time,task-clock", "--", *script("+a -a"))
     assert (summary["passes"], summary.calls()) == (1, {"a": 1})

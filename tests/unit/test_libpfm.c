@@ -63,7 +63,9 @@ static void assert_error(const char *name, const char *part)
 static void names_that_others_know_do_not_load_it(void **state)
 {
     (void)state;
-    const char *names[] = {"cycles:u", "r1c2", "cpu/event=1/", "sched:sched_switch", "energy.dram.7", "ipc"};
+    const char *names[] = {"cycles:u",      "r1c2", "cpu/event=1/", "sched:sched_switch",
+                           "energy.dram.7", "ipc",  "PAPI_L2_TCM",  "topdown.retiring",
+                           "l2_rqsts.miss"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         pmu_tree_channel(names[i]);
     assert_false(is_mapped());
@@ -75,6 +77,7 @@ static void names_masks_and_modifiers(void **state)
     (void)state;
     hosts_copy();
     assert_event("INST_RETIRED:ANY_P", 0xC0, 0, 0);
+    assert_event("INST_RETIRED", 0xC0, 0, 0);
     assert_event("inst_retired:any_p:u", 0xC0, 0, PERF_USER);
     assert_event("skl::L2_RQSTS:MISS:k", 0x3F24, 0, PERF_KERNEL);
     assert_event("UOPS_ISSUED:ANY:c=2:i", 0x0280010E, 0, 0);

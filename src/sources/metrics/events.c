@@ -1,5 +1,6 @@
 #include "sources/metrics/events.h"
 
+#include "sources/perf/libpfm.h"
 #include "sources/perf/probe.h"
 #include "sources/perf/shared_reader.h"
 
@@ -60,6 +61,9 @@ static int add_encoded(struct catalog *catalog, const char *name, const struct d
     struct pool *pool = &catalog->set.pool;
     struct perf_event parsed;
     int result = perf_event_parse(&parsed, encoding, pool);
+    if (result == -ENOENT && strchr(encoding, ':') &&
+        (result = libpfm_translate(encoding, &encoding, pool)) == 0)
+        result = perf_event_parse(&parsed, encoding, pool);
     const char *problem = result == -ENOENT ? pool_printf(pool, "this machine has no event '%s'", encoding)
                           : result < 0      ? pool_string(pool, erg_error())
                                             : NULL;

@@ -1,5 +1,6 @@
 /* The names of this CPU's table as channels. It is loaded only for a name that could be one of them. */
 #include "sources/metrics/metrics.h"
+#include "sources/perf/libpfm.h"
 
 #include "analysis/formula.h"
 #include "base/error.h"
@@ -243,6 +244,11 @@ static int resolve(struct catalog *catalog, const char *name)
     struct perf_event event;
     if (!definition ||
         (definition->kind <= DEFINES_ALIAS && perf_event_parse(&event, name, table->pool) == 0))
+        return -ENOENT;
+    /* Tables write events in lower case, so their own formulas never load it. */
+    const char *translated;
+    if (definition->kind <= DEFINES_ALIAS && !starts_with(name, "PAPI_") && name[0] >= 'A' &&
+        name[0] <= 'Z' && libpfm_translate(name, &translated, table->pool) == 0)
         return -ENOENT;
     return add_undefined(catalog, name, definition->unit);
 }
