@@ -63,9 +63,9 @@ static void assert_error(const char *name, const char *part)
 static void names_that_others_know_do_not_load_it(void **state)
 {
     (void)state;
-    const char *names[] = {"cycles:u",      "r1c2", "cpu/event=1/", "sched:sched_switch",
-                           "energy.dram.7", "ipc",  "PAPI_L2_TCM",  "topdown.retiring",
-                           "l2_rqsts.miss"};
+    const char *names[] = {"cycles:u",       "r1c2", "cpu/event=1/", "sched:sched_switch",
+                           "energy.dram.7",  "ipc",  "PAPI_L2_TCM",  "topdown.retiring",
+                           "uops_issued.any"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         pmu_tree_channel(names[i]);
     assert_false(is_mapped());
