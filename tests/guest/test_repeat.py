@@ -1,4 +1,4 @@
-"""`run --repeat-to-fit` and libpfm4's names on a real arm64 kernel, whose emulated PMU has 6 counters and a cycle counter."""
+"""`run --repeat-to-fit` and libpfm4 on a real arm64 kernel, whose emulated PMU has 6 counters for events."""
 
 import pytest
 
