@@ -131,6 +131,10 @@ static int parse(const struct command *command, int argc, char **argv, struct ar
         if (option->letter && option->argument)
             shorts[length++] = ':';
     }
+    for (int i = 1; i < argc; i++) {
+        arguments->after_dashes += arguments->has_dashes;
+        arguments->has_dashes |= strcmp(argv[i], "--") == 0;
+    }
     for (int code; (code = getopt_long(argc, argv, shorts + !command->wraps_program, longs, NULL)) != -1;) {
         if (code == 'h')
             return 1;

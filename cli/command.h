@@ -37,6 +37,8 @@ struct arguments {
     size_t option_count;
     char **operands; /* ends with NULL */
     size_t operand_count;
+    bool has_dashes;     /* "--" was given */
+    size_t after_dashes; /* the words after it */
 };
 
 struct command {

@@ -55,17 +55,14 @@ int outputs_close(struct outputs *outputs)
     return csv < 0 ? csv : json < 0 ? json : text;
 }
 
-int outputs_render(const struct arguments *arguments, const struct renderers *renderers, const void *result)
+int outputs_write(struct outputs *outputs, const struct renderers *renderers, const void *result)
 {
-    struct outputs outputs;
-    if (outputs_open(&outputs, arguments, stdout) < 0)
-        return complain(EXIT_FAILED, "%s", erg_error());
     const struct {
         void (*render)(const void *result, struct text *out);
         FILE *stream;
-    } forms[] = {{renderers->text, outputs.text.stream},
-                 {renderers->json, outputs.json.stream},
-                 {renderers->csv, outputs.csv.stream}};
+    } forms[] = {{renderers->text, outputs->text.stream},
+                 {renderers->json, outputs->json.stream},
+                 {renderers->csv, outputs->csv.stream}};
     struct text out = {0};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         if (forms[i].stream) {
@@ -73,9 +70,17 @@ int outputs_render(const struct arguments *arguments, const struct renderers *re
             text_drain(&out, forms[i].stream);
         }
     }
-    int error = outputs_close(&outputs);
+    int error = outputs_close(outputs);
     if (out.failed)
         error = fail_no_memory();
     text_free(&out);
-    return error < 0 ? complain(EXIT_FAILED, "%s", erg_error()) : 0;
+    return error;
+}
+
+int outputs_render(const struct arguments *arguments, const struct renderers *renderers, const void *result)
+{
+    struct outputs outputs;
+    if (outputs_open(&outputs, arguments, stdout) < 0 || outputs_write(&outputs, renderers, result) < 0)
+        return complain(EXIT_FAILED, "%s", erg_error());
+    return 0;
 }

@@ -34,5 +34,7 @@ struct renderers {
     void (*csv)(const void *result, struct text *out);
 };
 
+/* Renders and closes. Returns 0, or an error from fail(). */
+int outputs_write(struct outputs *outputs, const struct renderers *renderers, const void *result);
 /* Opens, renders and closes, with text on standard output. Returns the exit status. */
 int outputs_render(const struct arguments *arguments, const struct renderers *renderers, const void *result);

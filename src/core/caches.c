@@ -89,3 +89,21 @@ int caches_read(struct caches *caches, const struct topology *topology, struct p
         qsort(caches->kinds, caches->count, sizeof(*caches->kinds), compare_kinds);
     return pool->failed ? fail_no_memory() : 0;
 }
+
+bool caches_find(int cpu, int level, uint64_t *bytes, struct cpu_list *users)
+{
+    struct pool pool = {0};
+    struct names names;
+    bool found = false;
+    sys_list(&pool, &names, CPU_FOLDER "/cpu%d/cache", cpu);
+    for (size_t i = 0; !found && i < names.count; i++) {
+        struct cache_kind kind;
+        const char *folder = pool_printf(&pool, CPU_FOLDER "/cpu%d/cache/%s", cpu, names.items[i]);
+        found = describe(&kind, folder, &pool) && kind.level == level && !strchr(kind.name, 'i');
+        *bytes = found ? kind.bytes : 0;
+        if (found && topology_read_set(users, folder, "shared_cpu_list", "shared_cpu_map") < 0)
+            *users = (struct cpu_list){0};
+    }
+    pool_free(&pool);
+    return found;
+}

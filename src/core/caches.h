@@ -18,3 +18,6 @@ struct caches {
 
 /* Returns 0, or an error from fail(). The result lives in `pool`. */
 int caches_read(struct caches *caches, const struct topology *topology, struct pool *pool);
+
+/* The data cache of one CPU at a level, if it has one. `bytes` is 0 where the kernel does not say. */
+bool caches_find(int cpu, int level, uint64_t *bytes, struct cpu_list *users);
