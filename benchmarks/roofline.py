@@ -8,10 +8,9 @@ import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Optional
 
 BATCH_SECONDS = 0.1  # likwid-bench also sleeps for a second each time, to find its clock's rate
-Row = tuple[str, str, str, Optional[bool]]
+Row = tuple[str, str, str, bool | None]
 
 
 def likwid_rate(kernel: str, working_set: int, iterations: int) -> float:
@@ -26,15 +25,15 @@ def likwid_kernels(family: str) -> list[str]:
     listed = subprocess.run(["likwid-bench", "-a"], capture_output=True, text=True, check=True).stdout
     flags = Path("/proc/cpuinfo").read_text().split()
     needs = {"avx": "avx", "avx512": "avx512f", "fma": "fma"}
-    names = re.findall(rf"^{family}(?:_(?:sse|avx|avx512|neon|mem))?(?:_fma)?\b", listed, re.MULTILINE)
+    names = re.findall(rf"^{family}(?:_(?:sse|avx|avx512|neon))?(?:_fma)?\b", listed, re.MULTILINE)
     return [name for name in names if all(needs[part] in flags for part in name.split("_") if part in needs)]
 
 
-def best_of_likwid(family: str, working_set: int, bytes_per_second: float) -> tuple[float, str]:
-    """Every kernel once, then the winner twice more."""
+def best_of_likwid(kernels: list[str], working_set: int, bytes_per_second: float) -> tuple[float, str]:
+    """Every kernel once, then the winner again."""
     iterations = round(BATCH_SECONDS * bytes_per_second / working_set)
-    rate, kernel = max((likwid_rate(name, working_set, iterations), name) for name in likwid_kernels(family))
-    return max(rate, *(likwid_rate(kernel, working_set, iterations) for _ in range(2))), kernel
+    rate, kernel = max((likwid_rate(name, working_set, iterations), name) for name in kernels)
+    return max(rate, likwid_rate(kernel, working_set, iterations)), kernel
 
 
 def compare(ergmeter: Path, scratch: Path) -> Iterator[Row]:
@@ -58,9 +57,18 @@ def compare(ergmeter: Path, scratch: Path) -> Iterator[Row]:
         return f"  {what}", result, ">= 95%", rate >= 0.95 * best
 
     levels = ours["measurements"][0]["levels"]
-    for what, key, family in [("double", "peak_flops", "peakflops"), ("single", "peak_flops_single", "peakflops_sp")]:
+    for what, key, family in [
+        ("double", "peak_flops", "peakflops"),
+        ("single", "peak_flops_single", "peakflops_sp"),
+    ]:
         # Its kernels do about four operations for each byte.
-        yield row(f"peak, {what}", ours[key], "FLOP/s", *best_of_likwid(family, levels["L1"]["working_set"], ours[key] / 4))
+        yield row(
+            f"peak, {what}",
+            ours[key],
+            "FLOP/s",
+            *best_of_likwid(likwid_kernels(family), levels["L1"]["working_set"], ours[key] / 4),
+        )
     for level, rate in ours["bandwidth"].items():
+        kernels = likwid_kernels("load") + likwid_kernels("load_mem") * (level == "DRAM")
         if rate:
-            yield row(level, rate, "B/s", *best_of_likwid("load", levels[level]["working_set"], rate))
+            yield row(level, rate, "B/s", *best_of_likwid(kernels, levels[level]["working_set"], rate))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import profile_cost
+import roofline
 
 SOURCE = Path(__file__).resolve().parents[1]
 Command = Sequence[str | Path]
@@ -203,6 +204,9 @@ class Bench:
     def profile(self) -> Iterator[Row]:
         return profile_cost.rows(self.ergmeter, self.scratch)
 
+    def roofline(self) -> Iterator[Row]:
+        return roofline.compare(self.ergmeter, self.scratch)
+
     def memory(self) -> Iterator[Row]:
         found = json.loads(
             output_of([self.ergmeter, "run", "--", self.build / "benchmarks/region_memory"], self.energy)
@@ -230,6 +234,7 @@ def main() -> None:
             bench.watch,
             bench.memory,
             bench.profile,
+            bench.roofline,
         ]
         print("Energy comes from", "simulated counters." if bench.energy else "this machine's RAPL.")
         for part in parts:

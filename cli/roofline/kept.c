@@ -219,6 +219,7 @@ static bool read_measurement(struct measurement *measurement, const json_t *obje
 
 int roofline_read(struct roofline *roofline, const char *path, struct pool *pool)
 {
+    *roofline = (struct roofline){.hardware.key = ""};
     json_error_t error;
     json_t *root = json_load_file(path, JSON_DECODE_INT_AS_REAL, &error);
     if (!root && error.line > 0)

@@ -64,7 +64,8 @@ static bool find_work(struct point *point, const struct erg_values *values, cons
 
 static double all_work(const struct region *region)
 {
-    return region->stats.work[WORK_OPERATIONS] + region->stats.work[WORK_READ] + region->stats.work[WORK_WRITTEN];
+    return region->stats.work[WORK_OPERATIONS] + region->stats.work[WORK_READ] +
+           region->stats.work[WORK_WRITTEN];
 }
 
 /* The time of those regions, from this one inwards, that declare work of their own. */
@@ -83,7 +84,8 @@ static void check_declared(struct point *point, const struct region *region, dou
 {
     point->workload.partial = time_with_work(region) < 0.9 * time;
     if (point->workload.partial)
-        point_lower_status(point, ERG_ESTIMATED, "a part of its time is outside the regions that declare work");
+        point_lower_status(point, ERG_ESTIMATED,
+                           "a part of its time is outside the regions that declare work");
 }
 
 static int whole_threads(double threads, const struct context *context)
@@ -114,7 +116,29 @@ static double helpers_per_thread(const struct summary *summary)
     return spare > 0 && in_regions > 0 ? spare / in_regions : 0;
 }
 
-/* A region's time is the sum over its threads, which are taken to have run side by side. */
+/* A record has the sum of a region's time over its threads, but not when each of them ran. */
+static double threads_at_once(struct point *point, const struct region *region, const struct context *context)
+{
+    const struct summary *summary = context->summary;
+    double threads = fmax(1, (double)region->threads);
+    if (context->options.threads || threads == 1)
+        return fmin(threads, fmax(1, context->options.threads));
+    double wall = number_of(&summary->values, "wall-time");
+    double least = region->stats.time / wall;
+    double most = threads;
+    if (summary->run_count > 1 && wall > 0) {
+        double runs_at_once = values_find(&summary->values, "wall-time")->tally.span / wall;
+        most = fmax(1, round(threads * runs_at_once / (double)summary->run_count));
+    }
+    if (fmax(summary->root.child_time, number_of(&summary->values, "cpu-time")) <= 1.02 * wall)
+        most = 1;
+    double guess = fmax(fmin(most, context->cpus), fmin(ceil(least - 0.02), threads));
+    if (!(least > threads - 1))
+        point_lower_status(point, ERG_ESTIMATED,
+                           "how many of its threads ran at once is inferred: --threads sets it");
+    return guess;
+}
+
 static void describe_region(struct point *point, const struct region *region, const struct context *context)
 {
     struct pool scratch = {0};
@@ -124,9 +148,7 @@ static void describe_region(struct point *point, const struct region *region, co
     double time = take(point, &values, "wall-time", context->pool);
     if (!counted)
         check_declared(point, region, time);
-    double own = fmax(1, (double)region->threads);
-    if (context->options.threads)
-        own = fmin(own, context->options.threads);
+    double own = threads_at_once(point, region, context);
     /* A region's counters see only the threads that opened it; declared work includes what it hands to
      * others. */
     workload->threads = counted ? (int)fmin(own, context->cpus)
@@ -135,7 +157,9 @@ static void describe_region(struct point *point, const struct region *region, co
         point_lower_status(point, ERG_ESTIMATED,
                            "its threads are inferred from the command's CPU time: --threads sets them");
     workload->seconds = time / own;
-    workload->running = workload->threads > own ? NAN : number_of(&values, "cpu-time") / workload->seconds / workload->threads;
+    workload->running = workload->threads > own
+                            ? NAN
+                            : number_of(&values, "cpu-time") / workload->seconds / workload->threads;
 
     const char **path = pool_alloc(context->pool, region->depth * sizeof(*path));
     for (const struct region *outer = region; path && outer->depth; outer = outer->parent)

@@ -80,7 +80,9 @@ def test_one_thread_and_all_share_the_last_cache(roofline, tmp_path):
     assert "measuring the roofs on 2 threads" in done.stderr
     assert "not from a real machine" in done.stdout
     rows = list(csv.DictReader((tmp_path / "roofs.csv").open()))
-    assert [float(row["value"]) for row in rows if row["roof"] == "L2"] == [m["bandwidth"]["L2"] for m in (one, both)]
+    assert [float(row["value"]) for row in rows if row["roof"] == "L2"] == [
+        m["bandwidth"]["L2"] for m in (one, both)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +137,9 @@ def test_roofs_are_kept_for_their_hardware(roofline, ergmeter, script, tmp_path)
     assert again.json["measurements"] == first.json["measurements"]
     assert not list(env["TMPDIR"].iterdir())
     # Without the sysroot this is another machine, which shares the home folder.
-    assert roofline(tmp_path / "record").json["placements"][1]["share"] == first.json["placements"][1]["share"]
+    assert (
+        roofline(tmp_path / "record").json["placements"][1]["share"] == first.json["placements"][1]["share"]
+    )
 
     [kept] = (tmp_path / "cache/ergmeter").iterdir()
     kept.write_text(kept.read_text()[:200])

@@ -31,7 +31,9 @@ def honest_kernels(*command):
 @pytest.mark.parametrize("compiler", [["gcc", "-O0"], ["clang", "-O3"]], ids=" ".join)
 def test_this_cpu(tmp_path, compiler):
     flags = Path("/proc/cpuinfo").read_text().split()
-    wider = [name for name, flag in [("AVX", "avx"), ("AVX2", "avx2"), ("AVX-512", "avx512f")] if flag in flags]
+    wider = [
+        name for name, flag in [("AVX", "avx"), ("AVX2", "avx2"), ("AVX-512", "avx512f")] if flag in flags
+    ]
     assert honest_kernels(build(tmp_path, *compiler)) == ["scalar", "SSE", *wider]
 
 
@@ -42,7 +44,9 @@ def test_older_x86_cpus(tmp_path):
     assert honest_kernels("qemu-x86_64", "-cpu", "SandyBridge", program) == ["scalar", "SSE", "AVX"]
 
 
-@pytest.mark.parametrize(("architecture", "names"), [("aarch64", ["scalar", "NEON"]), ("riscv64", ["scalar"])])
+@pytest.mark.parametrize(
+    ("architecture", "names"), [("aarch64", ["scalar", "NEON"]), ("riscv64", ["scalar"])]
+)
 def test_other_architectures(tmp_path, architecture, names):
     program = build(tmp_path, f"{architecture}-linux-gnu-gcc", "-O2", "-static")
     assert honest_kernels(f"qemu-{architecture}", program) == names

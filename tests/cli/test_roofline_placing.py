@@ -32,15 +32,30 @@ def write_record(folder, threads, totals):
 
     def write(kind, names, lines):
         header = {"type": "header", "format": 1, "file": kind, "run": "1", "writer": "1"}
-        facts = {"type": "channel", "unit": "", "kind": "counter", "status": "measured", "in_regions": True}
-        lines = [header, *({**facts, "name": name} for name in names), *lines, {"type": "end", "complete": True}]
+        facts = {
+            "type": "channel",
+            "unit": "",
+            "kind": "counter",
+            "scope": "thread",
+            "status": "measured",
+            "in_regions": True,
+        }
+        lines = [
+            header,
+            *({**facts, "name": name} for name in names),
+            *lines,
+            {"type": "end", "complete": True},
+        ]
         (folder / f"{kind}.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
 
     folder.mkdir(exist_ok=True)
     lines = []
     for regions in threads:
         lines.append({"type": "thread"})
-        lines += [{"type": "region", "id": i, "name": "r", "calls": 1, "time_ns": G, **one} for i, one in enumerate(regions)]
+        lines += [
+            {"type": "region", "id": i, "name": "r", "calls": 1, "time_ns": G, **one}
+            for i, one in enumerate(regions)
+        ]
     write("regions", ["wall-time", *threads[0][0].get("tallies", {})], lines)
     write("totals", totals, [{"type": "totals", "tallies": totals}])
     return folder
@@ -56,7 +71,9 @@ def roofs(tmp_path):
 def place(ergmeter, roofs, tmp_path):
     def placed(threads, *args, totals=None):
         record = write_record(tmp_path / "record", threads, {"wall-time": 1, "cpu-time": 1, **(totals or {})})
-        return json.loads(ergmeter("roofline", record, "--roofs", roofs, "--json", "-", *args).stdout)["placements"]
+        return json.loads(ergmeter("roofline", record, "--roofs", roofs, "--json", "-", *args).stdout)[
+            "placements"
+        ]
 
     return placed
 
@@ -112,9 +129,28 @@ def test_threads_that_each_open_the_region(place):
     assert verdict(place([[work(0, 3)]] * 8, "--threads", 1)[1]) == ("memory", "DRAM", 0.3)
 
 
+def test_threads_that_took_turns_or_outnumber_the_cpus(place):
+    turns = place([[work(0, 1, time_ns=G / 8)]] * 8)[1]
+    assert (verdict(turns), turns["threads"], turns["status"]) == (("memory", "DRAM", 0.8), 1, "estimated")
+    crowd = place([[work(0, 1.5)]] * 16, totals={"cpu-time": 8})[1]
+    assert (verdict(crowd), crowd["threads"]) == (("memory", "DRAM", 0.8), 8)
+
+
+def test_runs_that_follow_each_other_in_one_record(ergmeter, script, roofs, tmp_path):
+    worker = "thread [ +a work 1 1 0 sleep 100 -a ]"
+    for _ in range(2):
+        ergmeter("run", "-o", tmp_path / "record", "--", *script(f"{worker} {worker} join"))
+    done = ergmeter("roofline", tmp_path / "record", "--roofs", roofs, "--json", "-")
+    assert json.loads(done.stdout)["placements"][1]["threads"] <= 2
+
+
 def test_a_region_that_hands_its_work_to_other_threads(place):
     region = place([[work(448, 1, tallies={"cpu-time": 0})]], totals={"cpu-time": 7.9})[1]
-    assert (verdict(region), region["threads"], region["status"]) == (("compute", "peak", 0.875), 8, "estimated")
+    assert (verdict(region), region["threads"], region["status"]) == (
+        ("compute", "peak", 0.875),
+        8,
+        "estimated",
+    )
 
 
 def test_time_without_declared_work_gets_no_verdict(place):
@@ -149,7 +185,11 @@ def test_a_commands_status_and_output_pass_through(ergmeter, roofs):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format": 1', '"format": 2', "later ergmeter"), ("10000000000.0", "0", "damaged"), ("}]}", "", "roofs.json:1")],
+    [
+        ('"format": 1', '"format": 2', "later ergmeter"),
+        ("10000000000.0", "0", "damaged"),
+        ("}]}", "", "roofs.json:1"),
+    ],
 )
 def test_bad_roofs_are_refused(ergmeter, roofs, old, new, message):
     roofs.write_text(roofs.read_text().replace(old, new))

@@ -7,8 +7,8 @@
 enum { SLICES = 64, SLICE = 1 << 18, CELLS = SLICES * SLICE, HOPS = 4096, SIDE = 256 };
 enum { ROW_MAJOR = 101, AS_IT_IS = 111 };
 
-typedef void dgemm(int order, int a_form, int b_form, int m, int n, int k, double alpha, const double *a, int lda,
-                   const double *b, int ldb, double beta, double *c, int ldc);
+typedef void dgemm(int order, int a_form, int b_form, int m, int n, int k, double alpha, const double *a,
+                   int lda, const double *b, int ldb, double beta, double *c, int ldc);
 
 static double a[CELLS], b[CELLS], c[CELLS];
 

@@ -1,5 +1,6 @@
 #include "bench/roofline/kernels.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of strings
 // clang-format off
 /* The assembler repeats `text` with \r as each number of `list`. */
 #define EACH(list, text) ".irp r," list "\n" text "\n.endr\n"
@@ -174,3 +175,4 @@ size_t kernel_sets_find(struct kernel_set sets[MOST_KERNEL_SETS])
 }
 
 #endif
+// NOLINTEND(bugprone-macro-parentheses)

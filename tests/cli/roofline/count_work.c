@@ -96,7 +96,8 @@ int main(void)
 {
     page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     /* A page on either side stays closed. */
-    area = (char *)mmap(NULL, (PAGES + 2) * page_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + page_bytes;
+    area = (char *)mmap(NULL, (PAGES + 2) * page_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) +
+           page_bytes;
     mprotect(area, PAGES * page_bytes, PROT_READ | PROT_WRITE);
     for (size_t i = 0; i < PAGES * page_bytes / sizeof(double); i++)
         ((double *)area)[i] = (double)i;
@@ -106,7 +107,8 @@ int main(void)
     size_t count = kernel_sets_find(sets);
     for (const struct kernel_set *set = sets; set < sets + count; set++) {
         for (int variant = 0; variant < 2; variant++) {
-            printf("%s flops %.0f %.0f\n", set->name, count_flops(set, variant), ROUNDS * kernel_round_flops(set, variant));
+            printf("%s flops %.0f %.0f\n", set->name, count_flops(set, variant),
+                   ROUNDS * kernel_round_flops(set, variant));
             if (set->load) {
                 printf("%s pages %zu %d\n", set->name, count_visits(set, variant), PAGES * PASSES);
                 printf("%s bytes %zu %zu\n", set->name, count_bytes(set, variant), PAGES * page_bytes);
