@@ -121,7 +121,7 @@ static struct metric_rows set_metrics_apart(const struct channel **columns, size
 {
     const struct channel **metrics = pool_alloc(pool, *count * sizeof(struct channel *));
     size_t metric_count = 0;
-    for (size_t i = 0; metrics && i < *count; i++)
+    for (size_t i = 0; columns && metrics && i < *count; i++)
         if (channel_is_metric(columns[i]))
             metrics[metric_count++] = columns[i];
     if (metric_count <= MOST_METRIC_COLUMNS)

@@ -266,3 +266,14 @@ def test_watch_shows_a_metric(ergmeter, own):
         "-",
     ).stdout
     assert json.loads(text.splitlines()[-1])["values"]["seven"]["value"] == 7
+
+
+def test_the_built_in_tables_use_only_names_that_exist(ergmeter):
+    """At run time a mistyped input would pass for one that this CPU lacks."""
+    text = re.sub(r"#.*", "", "".join(path.read_text() for path in (SOURCE / "data").glob("*.metrics")))
+    defined = set(re.findall(r"^(?:event|alias|metric|let) (\S+)", text, re.MULTILINE))
+    used = {*re.findall(r"\{(.*?)\}", text), *re.findall(r"^alias .*= (\S+)", text, re.MULTILINE)}
+    others = {re.sub(r"\.[pe]-core$|\.lp-core$", "", name) for name in used} - defined - {"smt"}
+    assert "cycles" in others
+    ergmeter("run", "-e", ",".join(others), "--", "true")
+    assert set(re.findall(r'^metric topdown\S* "(.*?)"', text, re.MULTILINE)) == {"fraction"}

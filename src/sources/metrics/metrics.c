@@ -200,8 +200,10 @@ static int load(struct catalog *catalog)
 int metrics_load(struct catalog *catalog, const struct metric_table **table)
 {
     if (!catalog->metrics) {
-        if (!(catalog->metrics = pool_alloc(&catalog->set.pool, sizeof(struct metrics))))
-            return fail_no_memory();
+        if (!(catalog->metrics = pool_alloc(&catalog->set.pool, sizeof(struct metrics)))) {
+            fail_no_memory();
+            return -ENOMEM;
+        }
         catalog->metrics->error = load(catalog);
         catalog->metrics->message = pool_string(&catalog->set.pool, erg_error());
     }
