@@ -87,8 +87,6 @@ static int take_labels(struct definition *definition, const char **at, struct po
             return definition_fail(definition, "a closing \" is missing");
         *at += 1 + strspn(*at + 1, " ");
     }
-    if (strcmp(definition->unit, "share") == 0)
-        definition->unit = "fraction";
     return 0;
 }
 

@@ -121,7 +121,7 @@ static struct metric_rows set_metrics_apart(const struct channel **columns, size
 {
     const struct channel **metrics = pool_alloc(pool, *count * sizeof(struct channel *));
     size_t metric_count = 0;
-    for (size_t i = 0; columns && metrics && i < *count; i++)
+    for (size_t i = 0; metrics && i < *count; i++)
         if (channel_is_metric(columns[i]))
             metrics[metric_count++] = columns[i];
     if (metric_count <= MOST_METRIC_COLUMNS)
@@ -155,7 +155,9 @@ static unsigned render_tree(const struct summary *summary, const struct region *
     for (size_t i = 0; columns && i < summary->channels.count; i++)
         if (has_column(summary, summary->channels.items[i], shown, count))
             columns[column_count++] = summary->channels.items[i];
-    struct metric_rows metrics = set_metrics_apart(columns, &column_count, pool);
+    struct metric_rows metrics = {0};
+    if (columns)
+        metrics = set_metrics_apart(columns, &column_count, pool);
 
     unsigned statuses = 0;
     add_headings(&table, style);
