@@ -222,16 +222,17 @@ static unsigned run_later_passes(struct repeat *repeat, struct recorder *first, 
 {
     size_t sets = repeat->sets.count;
     unsigned planned = 1;
-    for (size_t i = 0; i < 2 * sets; i++)
-        planned += is_needed(repeat, first, i % sets, i >= sets);
+    for (size_t set = 0; set < sets; set++)
+        planned += is_needed(repeat, first, set, false) + is_needed(repeat, first, set, true);
     for (size_t i = 0; i < 2 * sets && subject->exit_status == 0 && !subject_is_interrupted(subject); i++) {
-        if (!is_needed(repeat, first, i % sets, i >= sets))
+        bool of_regions = i >= sets;
+        size_t set = of_regions ? i - sets : i;
+        if (!is_needed(repeat, first, set, of_regions))
             continue;
         /* A failure leaves the last good file. */
         if (first->keeps_record)
             record_write_totals(first->folder, &first->run, 0);
-        struct pass pass = {
-            .number = (uint16_t)++first->run.passes, .set = i % sets, .of_regions = i >= sets};
+        struct pass pass = {.number = (uint16_t)++first->run.passes, .set = set, .of_regions = of_regions};
         fprintf(stderr, "ergmeter: pass %d of %u\n", pass.number, planned);
         if (repeat_once(repeat, &pass, first, subject) < 0) {
             recorder_warn(first,
