@@ -1,25 +1,17 @@
-/* ergmeter report: reads, merges and renders records. */
+/* ergmeter report: reads, merges and renders records, or perf stat's output. */
+#include "metric_options.h"
 #include "report/record/reader.h"
+#include "report_input.h"
 #include "summary_output.h"
-
-static int read_all(struct summary *summary, const struct arguments *arguments)
-{
-    for (char *const *path = arguments->operands; *path; path++) {
-        int result = record_read(summary, *path);
-        if (result < 0)
-            return result;
-    }
-    summary->incomplete |= summary->run_count == 0;
-    return summary_finish(summary);
-}
 
 static int run(const struct arguments *arguments)
 {
     if (arguments->operand_count == 0)
-        return complain(EXIT_USAGE, "report needs a record: the folder that `ergmeter run -o DIR` wrote");
+        return complain(EXIT_USAGE, "report needs a record: the folder that `ergmeter run -o DIR` wrote, or "
+                                    "a file of what `perf stat` printed");
     struct summary summary = {.by_thread = option_value(arguments, "threads")};
     struct outputs outputs;
-    int result = read_all(&summary, arguments);
+    int result = report_read(&summary, arguments);
     if (result == 0)
         result = outputs_open(&outputs, arguments, stdout);
     if (result == 0 && outputs.text.stream && option_value(arguments, "series")) {
@@ -39,8 +31,14 @@ static int run(const struct arguments *arguments)
 const struct command command_report = {
     .name = "report",
     .operands = "PATH...",
-    .summary = "read, merge and show records",
-    .options =
-        (const struct option_spec[]){{0, "series", NULL, "show the time series too"}, SUMMARY_OPTIONS, {0}},
+    .summary = "read, merge and show records, or perf stat's output",
+    .options = (const struct option_spec[]){OPTION_METRICS,
+                                            OPTION_METRICS_FILE,
+                                            {0, "cpu", "NAME",
+                                             "the CPU that the counts come from, such as AuthenticAMD-25-11"},
+                                            {0, "run", "N", "only the Nth run in perf stat's output"},
+                                            {0, "series", NULL, "show the time series too"},
+                                            SUMMARY_OPTIONS,
+                                            {0}},
     .run = run,
 };

@@ -48,6 +48,7 @@ struct summary {
     struct names series; /* paths */
     bool incomplete;
     const char *sysroot;
+    const char *cpu, *other_cpu; /* from records, as in metrics/cpu_name.h; the second where they differ */
 
     /* From summary_finish. */
     struct erg_values values;

@@ -1,6 +1,7 @@
 #include "report/record/reader.h"
 
 #include "base/error.h"
+#include "metrics/cpu_name.h"
 #include "report/record/lines.h"
 
 #include <errno.h>
@@ -187,6 +188,29 @@ static void read_regions(struct summary *summary, struct record_file *file)
     snapshot_free(&snapshot);
 }
 
+static void read_machine(struct summary *summary, struct record_file *file)
+{
+    for (const char *type; (type = record_file_next(file));) {
+        const char *vendor = member_string(file->line, "vendor");
+        if (strcmp(type, "machine") != 0 || !vendor)
+            continue;
+        struct cpu_id id = {.family = member_int(file->line, "family", -1),
+                            .model = member_int(file->line, "model", -1),
+                            .stepping = member_int(file->line, "stepping", -1)};
+        snprintf(id.vendor, sizeof(id.vendor), "%s", vendor);
+        /* Not by "architecture", which under a sysroot is the host's. Arm's implementers start at 'A'. */
+        id.architecture = id.family < 0     ? CPU_UNKNOWN
+                          : id.family < 'A' ? CPU_X86
+                          : id.family < 256 ? CPU_ARM
+                                            : CPU_RISCV;
+        const char *name = cpu_name_of(&id, &summary->pool);
+        if (!summary->cpu)
+            summary->cpu = name;
+        else if (strcmp(summary->cpu, name) != 0)
+            summary->other_cpu = name;
+    }
+}
+
 static void note_series(struct summary *summary, const char *path)
 {
     struct names *series = &summary->series;
@@ -219,6 +243,8 @@ static int read_file(struct summary *summary, const char *path)
             read_regions(summary, &file);
         else if (strcmp(file.kind, "series") == 0)
             note_series(summary, path);
+        else if (strcmp(file.kind, "machine") == 0)
+            read_machine(summary, &file);
     }
     if (result == 0 && file.damaged) {
         summary->incomplete = true;
