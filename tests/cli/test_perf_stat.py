@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from support.summary import parse, report
 
 ZEN4 = ("--cpu", "AuthenticAMD-25-11")
@@ -83,7 +84,7 @@ FORMS = {
     "no heading": PLAIN.split(":", 1)[1],
     "program's output": "5  cycles\n7,,cycles\nsolved" + PLAIN + "9  cycles\n",
     "colours": PLAIN.replace("(50.00%)", "\033[31m(50.00%)\033[m"),
-    "upper case": PLAIN.replace("cycles", "CPU-CYCLES").replace("instructions", "cpu/INSTRUCTIONS/"),
+    "upper case": PLAIN.replace(" cycles", " CPU-CYCLES").replace("instructions", "cpu/INSTRUCTIONS/"),
     "noise": PLAIN.replace("(50.00%)", "( +-  0.42% )  (50.00%)").replace("856 s", "856 +- 0.001 s"),
     "old": PLAIN.replace("2,077.81 msec task-clock", "2077.810000 task-clock (msec)").replace(
         "(50.00%)", "[50.00%]"

@@ -1,9 +1,10 @@
-"""Metrics from counts that other people took on real CPUs, against what perf and LIKWID printed beside them."""
+"""Metrics from counts taken on real CPUs, against what perf and LIKWID printed beside them."""
 
 import csv
 import re
 
 import pytest
+
 from support.summary import report
 
 CPUS = {
