@@ -44,10 +44,13 @@ double facts_metric(const struct facts *facts, const char *name)
 /* On a hybrid CPU, level 2 and the misses are known for each kind of core apart. */
 static const char *main_kind_of_core(const struct erg_values *values)
 {
-    double p_core = fmax(0, trusted(values, "topdown.slots.p-core", ERG_SCALED));
-    double e_core = fmax(0, trusted(values, "topdown.slots.e-core", ERG_SCALED));
-    double enough = ONE_KIND_OF_CORE * (p_core + e_core);
-    return p_core > enough ? ".p-core" : e_core > enough ? ".e-core" : "";
+    double all = trusted(values, "topdown.slots", ERG_SCALED);
+    double on_e_cores = trusted(values, "topdown.slots.e-core", ERG_SCALED) / all;
+    bool has_p = value_is_available(values_find(values, "topdown.retiring.p-core"));
+    bool has_e = value_is_available(values_find(values, "topdown.retiring.e-core"));
+    if (has_p && (!has_e || 1 - on_e_cores > ONE_KIND_OF_CORE))
+        return ".p-core";
+    return has_e && (!has_p || on_e_cores > ONE_KIND_OF_CORE) ? ".e-core" : "";
 }
 
 static double rough_cycles(const struct erg_values *values)

@@ -11,6 +11,7 @@ static const double COSTLY_SHARE = 0.05;
 /* With less time than this to each call, the system calls of the edges would be what is judged. */
 static const double SHORTEST_JUDGED_CALL = 50e-6;
 
+/* Or may be: counts from perf stat do not say whether they are of a task. */
 static bool is_of_cpus(const struct run_totals *run)
 {
     return run->subject && !starts_with(run->subject, "process ");

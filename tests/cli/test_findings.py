@@ -113,3 +113,22 @@ def test_a_region_that_was_cut_off_gets_nothing(ergmeter, script):
 
 def test_an_idle_machine_is_not_waiting(ergmeter):
     assert measure(ergmeter, "-a", "-e", "cpu-time,system-time", "sleep", "0.15")["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "file, cpu, bound, evidence",
+    [
+        ("cascade-lake/perf-stat.txt", "GenuineIntel-6-55-7", "frontend", "28% in the front end"),
+        ("neoverse-n2/perf-stat.txt", "0x00000000410fd490", "backend", "69% stalled in the back end"),
+        ("zen4/perf-stat-1.txt", "AuthenticAMD-25-11", "frontend", "56% in the front end"),
+        # 1 ms; a second that was nearly all idle; and half on each kind of core, with no loss in the lead.
+        ("ice-lake-class/perf-stat.txt", "GenuineIntel-6-7E", None, None),
+        ("sapphire-rapids-class/perf-stat.txt", "GenuineIntel-6-8F", None, None),
+        ("alder-lake/perf-stat.txt", "GenuineIntel-6-97", None, None),
+    ],
+)
+def test_counts_from_real_cpus(ergmeter, captures, file, cpu, bound, evidence):
+    summary = report(ergmeter, "--cpu", cpu, "-m", "topdown", captures / f"outputs/perf-{file}")
+    assert summary.value("topdown.retiring") > 0
+    assert bounds(summary) == ({None: bound} if bound else {})
+    assert not bound or evidence in summary["findings"][0]["evidence"]

@@ -104,9 +104,12 @@ static void kinds_of_core(void **state)
 {
     (void)state;
 #define HYBRID BUSY BACKEND "topdown.memory-bound.p-core=.6 topdown.core-bound.e-core=.6 "
-    BOUND("memory", HYBRID "topdown.slots.p-core=9e9 topdown.slots.e-core=1e8");
-    BOUND("core", HYBRID "topdown.slots.e-core=9e9");
-    BOUND("backend", HYBRID "topdown.slots.p-core=5e9 topdown.slots.e-core=4e9");
+#define BOTH HYBRID "topdown.retiring.p-core=.2 topdown.retiring.e-core=.2 "
+    BOUND("memory", BOTH "topdown.slots=9e9 topdown.slots.e-core=1e8");
+    BOUND("core", BOTH "topdown.slots=9e9 topdown.slots.e-core=8e9");
+    BOUND("backend", BOTH "topdown.slots=9e9 topdown.slots.e-core=4e9");
+    BOUND("backend", BOTH "topdown.slots.e-core=4e9");
+    BOUND("memory", HYBRID "topdown.retiring.p-core=.2");
 }
 
 static void without_top_down(void **state)
