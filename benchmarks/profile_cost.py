@@ -31,7 +31,10 @@ def rows(ergmeter: Path, scratch: Path) -> Iterator[tuple[str, str, str, bool | 
     text.write_text("".join(chance.choices(words, k=500000)))
     cpu = max(os.sched_getaffinity(0))
     loop = "i=0; while [ $i -lt 1500000 ]; do i=$((i + 1)); done"
-    for what, command in (("Profile of xz", ["xz", "-c", str(text)]), ("  of a shell loop", ["sh", "-c", loop])):
+    for what, command in (
+        ("Profile of xz", ["xz", "-c", str(text)]),
+        ("  of a shell loop", ["sh", "-c", loop]),
+    ):
         commands = [command, [str(ergmeter), "profile", "--", *command]]
         times: list[list[float]] = [[], []]
         for pair in range(PAIRS):

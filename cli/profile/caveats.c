@@ -53,10 +53,12 @@ static void warn_of_coverage(struct profile *profile, double counted, struct poo
     if (collector->lost || collector->throttled)
         cause = "see above";
     else if (sampling->user_mode_only && sampling->is_clock)
-        cause = "this user may not sample the kernel (sudo sysctl kernel.perf_event_paranoid=1)";
+        cause = "short threads give none, nor does the kernel to this user (sudo sysctl "
+                "kernel.perf_event_paranoid=1)";
     else if (sampling->is_clock)
-        cause = "short threads, and time that a hypervisor took, give none";
-    if (collector->samples >= FEW_SAMPLES && collector->sampled < 0.9 * counted)
+        cause = "threads that end within a period give none, nor does time that a hypervisor took";
+    double due = sampling->is_clock ? counted * (double)sampling->plan.rate : (double)collector->samples;
+    if (due >= FEW_SAMPLES && collector->sampled < 0.9 * counted)
         profile_warn(profile, pool, "the samples stand for %.0f%% of the command's %s of %s: %s",
                      100 * collector->sampled / counted, sampling->plan.event,
                      format_quantity(pool, counted, sampling->channel.unit), cause);

@@ -78,6 +78,7 @@ static void take_sample(struct collector *collector, const struct perf_event_hea
 {
     struct sample sample = sampling_parse(&collector->sampling, record);
     collector->sampled += sample.weight;
+    collector->missed_ticks += sample.missed_ticks;
     enum marks_answer answer =
         collector->has_region ? marks_ask(&collector->marks, sample.thread, sample.ns) : MARKS_INSIDE;
     collector->outside_region += answer == MARKS_OUTSIDE;
@@ -129,7 +130,7 @@ static void take_record(void *context, const struct perf_event_header *record, u
                    spaces_find(spaces, (pid_t)task->parent_pid));
     } else if (record->type == PERF_RECORD_EXIT) {
         /* After a loss, the count of a process's threads cannot be trusted. */
-        if (!collector->lost)
+        if (collector->lost <= collector->missed_ticks)
             space_end_thread(spaces, spaces_find(spaces, (pid_t)task->pid));
         leave_region(collector, task->thread, ns);
     } else if (record->type == PERF_RECORD_LOST) {

@@ -13,7 +13,7 @@ struct collector {
     bool has_region;
     double calendar_offset; /* of the monotonic clock */
 
-    uint64_t samples, truncated, outside_region, forgotten, lost, throttled;
+    uint64_t samples, truncated, outside_region, forgotten, lost, missed_ticks, throttled;
     double sampled; /* the weight of all samples, in the region or not */
 
     struct call **unpaid; /* those with samples since the last reading of energy */

@@ -25,7 +25,8 @@ static const char script[] =
     "      : room < 4 ? '' : letters.slice(0, room - 2).join('') + '..';\n"
     "  }\n"
     "}\n"
-    "for (const box of boxes) box.g.addEventListener('click', () => zoom(box));\n";
+    "for (const box of boxes) box.g.addEventListener('click', () => zoom(box));\n"
+    "scrollTo(0, 1e9);\n";
 
 static void add_escaped(struct text *out, const char *at, size_t length)
 {
@@ -134,7 +135,7 @@ void profile_flame(const struct profile *profile, struct text *out)
     text_printf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" font-family=\"monospace\" "
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" font-family=\"monospace\" "
         "font-size=\"12\">\n"
         "<style>g{cursor:pointer} g rect{stroke:#fff;stroke-width:.4} g:hover rect{stroke:#000}</style>\n"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",

@@ -218,7 +218,8 @@ static void finish(struct job *job, struct profile *profile)
 {
     struct collector *collector = &job->collector;
     struct sampling_totals totals = sampling_totals(&collector->sampling);
-    collector->lost = totals.lost > collector->lost ? totals.lost : collector->lost;
+    uint64_t lost = totals.lost > collector->lost ? totals.lost : collector->lost;
+    collector->lost = lost > collector->missed_ticks ? lost - collector->missed_ticks : 0;
     *profile = (struct profile){.collector = collector,
                                 .run = &job->run,
                                 .region = job->region,

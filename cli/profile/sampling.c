@@ -33,9 +33,16 @@ static int refuse(const struct sampling *sampling)
                 channel->fix ? "; fix: " : "", channel->fix ? channel->fix : "");
 }
 
-static int find_event(struct sampling *sampling)
+/* An alias, such as PAPI_TOT_INS, is a formula that is nothing but one name. */
+static bool is_alias(const struct channel *channel, char meant[CHANNEL_NAME_MAX])
 {
-    const char *name = sampling->plan.event;
+    const char *cursor = NULL;
+    return channel->kind == CHANNEL_FORMULA && channel_next_input(channel, &cursor, meant) &&
+           strlen(channel->formula) == strlen(meant) + strlen("{}");
+}
+
+static int find_event(struct sampling *sampling, const char *name)
+{
     struct pool *pool = &sampling->catalog.set.pool;
     struct perf_event event;
     int result = perf_event_parse(&event, strcmp(name, CPU_TIME) == 0 ? "task-clock" : name, pool);
@@ -44,6 +51,9 @@ static int find_event(struct sampling *sampling)
         result = catalog_find(&sampling->catalog, name, &known);
     if (result < 0)
         return result;
+    char meant[CHANNEL_NAME_MAX];
+    if (known && channel_is_available(known) && is_alias(known, meant))
+        return find_event(sampling, pool_string(pool, meant));
     sampling->channel = known ? *known : perf_event_channel(&event, name, pool);
     /* As the catalog does for its own. */
     if (!sampling->channel.unit)
@@ -169,7 +179,7 @@ static int open_cpus(struct sampling *sampling, const struct request *request)
 
 int sampling_open(struct sampling *sampling, pid_t child)
 {
-    int result = find_event(sampling);
+    int result = find_event(sampling, sampling->plan.event);
     if (result < 0 || (result = check_plan(sampling)) < 0)
         return result;
     struct pool *pool = &sampling->catalog.set.pool;
@@ -260,6 +270,13 @@ struct sample sampling_parse(const struct sampling *sampling, const struct perf_
                             .state.ip = word[0]};
     word += 3;
     uint64_t period = sampling->plan.period ? sampling->plan.period : *word++;
+    /* Some kernels add a timer's missed ticks to the next sample. The thread did not run in them, as when a
+     * hypervisor had the CPU, so one function must not be charged for them all. */
+    uint64_t tick = 1000000000 / sampling->plan.rate;
+    if (sampling->is_clock && period > tick) {
+        sample.missed_ticks = period / tick - 1;
+        period = tick;
+    }
     sample.weight = (double)period * sampling->channel.scale;
     if (!unwind_register_mask || *word++ != PERF_SAMPLE_REGS_ABI_64)
         return sample;

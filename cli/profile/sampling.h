@@ -20,7 +20,8 @@ struct sampling_plan {
 struct sample {
     pid_t pid, thread;
     uint64_t ns;
-    double weight; /* in the event's unit */
+    double weight;         /* in the event's unit */
+    uint64_t missed_ticks; /* which the kernel also counts as lost */
     bool in_kernel;
     bool has_user_part;
     struct thread_state state;

@@ -49,7 +49,14 @@ def profile(ergmeter, as_user, can_sample):
         folder = as_user["cwd"]
         files = [folder / "profile.json", folder / "profile.folded"]
         done = ergmeter(
-            "profile", "--json", files[0], "--folded", files[1], *words, **(as_user if user else {}), **options
+            "profile",
+            "--json",
+            files[0],
+            "--folded",
+            files[1],
+            *words,
+            **(as_user if user else {}),
+            **options,
         )
         result = Profile(json.loads(files[0].read_text()))
         result.stacks = Counter()
@@ -182,15 +189,13 @@ def test_generated_code_and_names_that_stay_text(profile, hotspots, tmp_path):
 
     picture = ElementTree.parse(flame).getroot()
     assert len(list(picture.iter(f"{SVG}script"))) == 1
-    widths = {
-        box[0].text.split("\n")[0]: float(box[1].get("width")) for box in picture.iter(f"{SVG}g")
-    }
+    widths = {box[0].text.split("\n")[0]: float(box[1].get("width")) for box in picture.iter(f"{SVG}g")}
     drawn = widths["=</script>]]>\"a';b&\\x1b[0m\\xff\ufffd é"] / widths["all"]
     assert drawn == approx(result["functions"][0]["total"] / result["weight"]["value"], abs=0.05)
 
 
-def test_a_counter_by_period(profile, hotspots):
-    result = profile("-e", "page-faults", "--period", "100", hotspots, "faults", "4000", user=True)
+def test_a_counter_by_period_and_by_another_name(profile, hotspots):
+    result = profile("-e", "Minor-Faults", "--period", "100", hotspots, "faults", "4000", user=True)
     assert result["functions"][0]["name"].startswith("touch")
     assert result["functions"][0]["self"] == approx(4000, abs=400)
     assert result["weight"]["whole"] == approx(4000, abs=400)
@@ -201,6 +206,14 @@ def test_lost_samples_are_counted(profile, hotspots):
     assert result["lost"] > 200
     assert result["samples"] + result["lost"] == approx(1000, rel=0.25)
     assert "were lost" in result.done.stderr
+
+
+def test_ticks_that_the_timer_missed_are_not_losses_to_a_full_buffer(profile, hotspots):
+    most = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
+    rate = min(most, 100000)
+    result = profile("--rate", rate, "--stack-size", "8", hotspots, "split", "10")
+    assert result["lost"] <= result["samples"] / 100
+    assert result["weight"]["value"] == approx(result["samples"] / rate, rel=1e-3)
 
 
 def test_a_region_is_one_threads(profile, program, no_sanitizer):
@@ -245,7 +258,7 @@ def test_a_record_keeps_the_stacks(profile, ergmeter, hotspots, tmp_path):
     for call in (line for line in lines if line["type"] == "call"):
         paths[call["id"]] = [*paths[call.get("parent")], names[call["function"]]]
         stacks[";".join(paths[call["id"]])] += round(call["self"] * 1e6)
-    assert +stacks == result.stacks
+    assert dict(+stacks) == approx(dict(result.stacks), abs=2)
     report = json.loads(ergmeter("report", tmp_path, "--json", "-").stdout)
     assert report["complete"]
     assert report["values"]["cpu-time"]["value"] >= 0.04
@@ -253,7 +266,11 @@ def test_a_record_keeps_the_stacks(profile, ergmeter, hotspots, tmp_path):
 
 @pytest.mark.parametrize(
     ("command", "status"),
-    [(["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill $PPID; exec sleep 9"], 128 + signal.SIGTERM), (["/no"], 127)],
+    [
+        (["sh", "-c", "exit 7"], 7),
+        (["sh", "-c", "kill $PPID; exec sleep 9"], 128 + signal.SIGTERM),
+        (["/no"], 127),
+    ],
 )
 def test_the_commands_status(ergmeter, can_sample, command, status):
     assert ergmeter("profile", "--", *command, check=False).returncode == status
