@@ -125,7 +125,8 @@ def sanitizer_logs(sanitizer):
         if sanitizer:
             log = f"log_path={folder}/report"
             # Without verify_asan_link_order=0, ASan refuses to start behind an LD_PRELOAD shim.
-            patch.setenv("ASAN_OPTIONS", f"{log}:verify_asan_link_order=0")
+            # Its guess at the extent of a loaded library's thread-local data can crash the leak check.
+            patch.setenv("ASAN_OPTIONS", f"{log}:verify_asan_link_order=0:intercept_tls_get_addr=0")
             patch.setenv("UBSAN_OPTIONS", f"{log}:print_stacktrace=1")
             patch.setenv("TSAN_OPTIONS", f"{log}:die_after_fork=0:atexit_sleep_ms=0")
         yield folder

@@ -15,9 +15,9 @@
 /* After a call, so that it does not become a jump. */
 #define STAY() __asm__ volatile("")
 /* `mark` keeps the compiler from merging equal functions. */
-#define SPIN(ms, mark)                                             \
-    for (double until = now_ms() + (ms); now_ms() < until;)        \
-        for (volatile int turn = 0; turn < 30000 + (mark); turn++) \
+#define SPIN(ms, mark)                                              \
+    for (double until = now_ms() + (ms); now_ms() < until;)         \
+        for (volatile int turn = 0; turn < 150000 + (mark); turn++) \
     STAY()
 
 static double budget;
