@@ -270,6 +270,12 @@ void roofline_recall(struct roofline *roofline, const struct hardware *hardware,
     roofline->hardware = *hardware;
 }
 
+/* DRAM's roof is the one that a job with little memory goes without. */
+static int worth(const struct measurement *measurement)
+{
+    return 2 * !measurement->levels[LEVEL_DRAM].missing + !measurement->busy;
+}
+
 int roofline_keep(const struct roofline *roofline, struct pool *pool)
 {
     const char *folder = cache_folder(pool);
@@ -280,7 +286,7 @@ int roofline_keep(const struct roofline *roofline, struct pool *pool)
     for (const struct measurement *fresh = roofline->measurements;
          fresh < roofline->measurements + roofline->count; fresh++) {
         const struct measurement *old = roofline_find(&kept, fresh->roofs.threads);
-        if (!old || old->busy || !fresh->busy)
+        if (!old || worth(fresh) >= worth(old))
             roofline_put(&kept, fresh);
     }
     struct text text = {0};

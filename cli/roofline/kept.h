@@ -32,7 +32,7 @@ void roofline_put(struct roofline *roofline, const struct measurement *measureme
 void roofline_put_json(const struct roofline *roofline, struct json *json);
 /* These return 0, or an error from fail(). */
 int roofline_read(struct roofline *roofline, const char *path, struct pool *pool);
-/* Adds to what is kept for this hardware. A measurement on a busy machine never replaces a quiet one. */
+/* Adds to what is kept for this hardware. A busy or incomplete measurement never replaces a better one. */
 int roofline_keep(const struct roofline *roofline, struct pool *pool);
 /* Empty if nothing usable is kept. */
 void roofline_recall(struct roofline *roofline, const struct hardware *hardware, struct pool *pool);

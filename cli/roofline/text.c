@@ -116,6 +116,21 @@ static const struct point *chart_subject(const struct points *points)
     return best;
 }
 
+/* The time of the shortest region that is still among the REGIONS_SHOWN longest. */
+static double least_time_shown(const struct points *points)
+{
+    double longest[REGIONS_SHOWN] = {0}; /* rising */
+    for (const struct point *point = points->items; point < points->items + points->count; point++) {
+        double seconds = point->workload.seconds;
+        for (size_t i = 0; point->path.count && i < REGIONS_SHOWN && seconds > longest[i]; i++) {
+            if (i)
+                longest[i - 1] = longest[i];
+            longest[i] = seconds;
+        }
+    }
+    return longest[0];
+}
+
 static void add_points(const struct roofline_report *report, struct text *out)
 {
     static const char *const headings[] = {"",    "",      "threads", "FLOP/B", "FLOP/s",
@@ -127,12 +142,18 @@ static void add_points(const struct roofline_report *report, struct text *out)
     struct names notes = {0};
     struct mark marks[LETTERS];
     size_t mark_count = 0;
+    size_t left_out = 0;
+    double least_time = least_time_shown(points);
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         (i >= 2 && i <= 6 ? table_right : table_left)(&table, "%s", headings[i]);
     table_left(&table, "%s", "");
     table_end_row(&table);
     for (const struct point *point = points->items; point < points->items + points->count; point++) {
         const struct placement *placement = &point->placement;
+        if (point->path.count && point->workload.seconds < least_time) {
+            left_out++;
+            continue;
+        }
         bool charted = subject && placement->intensity > 0 && mark_count < LETTERS &&
                        point->workload.threads == subject->workload.threads;
         char letter = charted ? (char)('A' + mark_count) : ' ';
@@ -146,6 +167,8 @@ static void add_points(const struct roofline_report *report, struct text *out)
     }
     text_add(out, "\n");
     table_finish(&table, "  ", out);
+    if (left_out)
+        text_printf(out, "  and %zu shorter, which --json and --csv have\n", left_out);
     for (size_t i = 0; i < notes.count; i++) {
         text_printf(out, "%s  [%zu] ", i ? "" : "\n", i + 1);
         text_printable(out, notes.items[i]);

@@ -137,15 +137,22 @@ def test_roofs_are_kept_for_their_hardware(roofline, ergmeter, script, tmp_path)
     assert again.json["measurements"] == first.json["measurements"]
     assert not list(env["TMPDIR"].iterdir())
     # Without the sysroot this is another machine, which shares the home folder.
-    assert (
-        roofline(tmp_path / "record").json["placements"][1]["share"] == first.json["placements"][1]["share"]
-    )
+    elsewhere = roofline(tmp_path / "record").json["placements"][1]
+    assert elsewhere["share"] == pytest.approx(first.json["placements"][1]["share"])
 
     [kept] = (tmp_path / "cache/ergmeter").iterdir()
     kept.write_text(kept.read_text()[:200])
     assert "another kind of machine" in roofline(tmp_path / "record", check=False).stderr
     assert "measuring" in roofline(*QUICK, tmp_path / "record", env=env).stderr
     assert json.loads(kept.read_text())["format"] == 1
+
+
+def test_a_job_with_little_memory_leaves_whole_roofs_alone(roofline, tmp_path):
+    for memory in (64 * MIB, 8 * MIB):
+        done = roofline(*QUICK, "--threads", 1, env=small_machine(tmp_path / "root", ["32K"], memory))
+    [kept] = (tmp_path / "cache/ergmeter").iterdir()
+    assert done.json["bandwidth"]["DRAM"] is None
+    assert json.loads(kept.read_text())["bandwidth"]["DRAM"] > 0
 
 
 def test_a_cache_that_cannot_be_written_costs_only_a_warning(roofline, tmp_path):

@@ -177,6 +177,13 @@ def test_text_and_csv(ergmeter, roofs, tmp_path):
     assert chart[3].index("B") == 30  # an eighth of the peak, at 1 FLOP/B
 
 
+def test_text_shows_the_longest_regions(ergmeter, roofs, tmp_path):
+    regions = [work(1, 1, name=f"r{i * 7 % 50}.", time_ns=G + i * 7 % 50) for i in range(50)]
+    text = ergmeter("roofline", write_record(tmp_path / "record", [regions], {}), "--roofs", roofs).stdout
+    assert [i for i in range(50) if f" r{i}." in text] == list(range(10, 50))
+    assert "and 10 shorter" in text
+
+
 def test_a_commands_status_and_output_pass_through(ergmeter, roofs):
     done = ergmeter("roofline", "--roofs", roofs, "--", "sh", "-c", "echo said; exit 3", check=False)
     assert (done.returncode, done.stdout) == (3, "said\n")
