@@ -91,6 +91,7 @@ FORMS = {
     ),
     "csv": "# started on Mon Jan  5 10:00:00 2026\n\n" + CSV,
     "csv, decimal commas": CSV.replace(".", ","),
+    "csv, decimal commas, noise": re.sub(r",(?=\d+,\d+\.00)", ",21.55%,", CSV).replace(".", ","),
     "csv, semicolons": CSV.replace(",", ";").replace(".", ","),
     **{f"csv, {mark!r}": CSV.replace(",", mark) for mark in ("\t", " ", ":", " | ")},
     "json": "the program's output\n" + JSON,
@@ -111,6 +112,22 @@ def test_every_form_gives_the_same_values(read, form):
     assert values["ipc"] == (1.5, "scaled")
     assert values["branches"] == values["ref-cycles"] == (None, "unavailable")
     assert summary["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (PLAIN.replace("1,234 ", "1,2x4 "), 8),
+        (CSV.replace("misses,2077810000,100.00", "misses,2077810000,1.00E+02"), 5),
+        (CSV.replace("misses,2077810000", "misses,2,077,810,000"), 5),
+        (JSON.replace("1234", "many"), 4),
+    ],
+    ids=range(4),
+)
+def test_a_damaged_row_is_named_and_left_out(read, text, line):
+    summary = read(text, *ZEN4)
+    assert "branch-misses" not in summary["values"]
+    assert summary["warnings"] == [f"standard input: skipped 1 line unlike perf's, from line {line} on"]
 
 
 def test_the_footer_and_heading(read):
@@ -150,7 +167,8 @@ def test_the_real_perf(read, form, options):
         "Performance counter stats for process id '12':\n  my prog-12   10   cycles\n  7z-13   20   cycles\n",
         "S0,8,10,,cycles,5,100.00,,\nS1,8,20,,cycles,5,100.00,,\n",
         "S0-D0-L3-ID0   8    10    cycles\nS0-D0-L3-ID1   8    20    cycles\n",
-        "1.000000000,10,,cycles,5,100.00\n2.000000000,<not counted>,,cycles,0,100.00\n3.000000000,20,,cycles,5,100.00",
+        "1.000000000,10,,cycles,5,100.00\n2.000000000,<not counted>,,cycles,0,100.00\n"
+        "3.000000000,20,,cycles,5,100.00",
     ],
 )
 def test_places_and_intervals_add_up(read, text):

@@ -3,7 +3,7 @@
 
 #include "core/channel.h"
 
-enum row_form { FORM_PLAIN, FORM_CSV, FORM_JSON };
+enum row_form { FORM_PLAIN, FORM_CSV, FORM_JSON, ROW_FORMS };
 enum row_state { ROW_COUNTED, ROW_NOT_COUNTED, ROW_NOT_SUPPORTED, ROW_AMBIGUOUS };
 
 struct stat_row {
@@ -24,6 +24,8 @@ struct stat_row {
 bool row_from_plain(struct stat_row *row, const char *line);
 bool row_from_csv(struct stat_row *row, const char *line);
 bool row_from_json(struct stat_row *row, const char *line);
+
+bool csv_resembles_row(const char *line);
 
 /* The share in a plain line's closing "(31.17%)". */
 bool plain_running_share(const char *line, double *share);

@@ -47,7 +47,8 @@ static bool read_from_count(struct stat_row *row, const char *at, const char *se
     if (take_separator(&at, separator) && !copy_field(row->cgroup, sizeof(row->cgroup), at, strlen(at)))
         return false;
     row_split_pmu(row);
-    return is_event_name(row->event) && is_unit_of(row->unit, row->event);
+    bool is_stray_number = *row->cgroup && !row->cgroup[strspn(row->cgroup, "0123456789,.%")];
+    return !is_stray_number && is_event_name(row->event) && is_unit_of(row->unit, row->event);
 }
 
 /* `at` ends after the event or its cgroup. */
@@ -92,6 +93,14 @@ static bool cut_noise(char *head, const char *separator)
     return false;
 }
 
+/* Two decimals, or fewer once a spreadsheet has saved it. More are the groups of a larger number. */
+static bool take_percent(const char **at, double *percent)
+{
+    const char *mark = *at + strspn(*at, DIGITS);
+    bool is_padded = **at == '0' && mark > *at + 1;
+    return !is_padded && take_decimal(at, percent) && *at - mark <= 3 && *percent < 101;
+}
+
 static bool read_with_run_time_at(struct stat_row *row, const char *line, const char *run_time)
 {
     char separator[LONGEST_SEPARATOR + 1];
@@ -105,14 +114,14 @@ static bool read_with_run_time_at(struct stat_row *row, const char *line, const 
         return false;
     at += length;
     double percent;
-    if (!take_decimal(&at, &percent))
+    if (!take_percent(&at, &percent) || (*at && !take_separator(&at, separator)))
         return false;
     bool repeated = cut_noise(head, separator);
     if (!read_head(row, head, separator))
         return false;
     row->running = percent < 100 ? percent / 100 : 1;
     row->repeated = repeated;
-    return percent < 101;
+    return true;
 }
 
 bool row_from_csv(struct stat_row *row, const char *line)
@@ -128,6 +137,20 @@ bool row_from_csv(struct stat_row *row, const char *line)
             row->doubtful = true;
             return true;
         }
+    }
+    return false;
+}
+
+bool csv_resembles_row(const char *line)
+{
+    enum { FEWEST_SEPARATORS = 4 };
+    for (const char *separator = ",;\t"; *separator; separator++) {
+        size_t count = 0;
+        for (const char *at = line; (at = strchr(at, *separator)); at++)
+            count++;
+        /* A line that only adds a metric has nothing in the fields before it. */
+        if (count >= FEWEST_SEPARATORS && !strstr(line, (char[]){*separator, *separator, *separator, '\0'}))
+            return true;
     }
     return false;
 }

@@ -95,7 +95,7 @@ static void add_run(struct stat_run *sum, const struct stat_run *run)
 int stat_runs_choose(struct stat_runs *runs, size_t chosen, struct stat_run *run, size_t *added)
 {
     separate(runs);
-    if (runs->pool.failed)
+    if (runs->pool.failed || !runs->items)
         return fail_no_memory();
     if (chosen > runs->count)
         return fail(EINVAL, "--run %zu: perf stat's output has %zu run%s", chosen, runs->count,

@@ -20,6 +20,9 @@ struct reader {
     bool under_heading;   /* between a plain heading and its elapsed time */
     struct stat_row held; /* a plain row, whose share of the time may come on a later line */
     size_t held_line;     /* 0 for none */
+    struct {
+        size_t count, first;
+    } skipped[ROW_FORMS];
     struct pool scratch;
     struct map copies, seen; /* of this run: by event; and by event and place */
 };
@@ -241,6 +244,22 @@ static void remove_quotes(char *line)
     *to = '\0';
 }
 
+static void note_skipped(struct reader *reader, enum row_form form)
+{
+    if (reader->skipped[form].count++ == 0)
+        reader->skipped[form].first = reader->line;
+}
+
+/* Only of the file's own form: the rest is more likely a program's output. */
+static void warn_of_skipped(const struct reader *reader)
+{
+    enum row_form form = reader->runs->items[reader->first_run].form;
+    size_t count = reader->skipped[form].count;
+    if (count)
+        stat_runs_warn(reader->runs, "%s: skipped %zu line%s unlike perf's, from line %zu on", reader->path,
+                       count, count > 1 ? "s" : "", reader->skipped[form].first);
+}
+
 static int read_row(struct reader *reader, char *line)
 {
     struct stat_row row;
@@ -251,10 +270,9 @@ static int read_row(struct reader *reader, char *line)
     if (!is_json && (!found || (row.doubtful && reader->under_heading)))
         found = row_from_plain(&row, line);
     if (!found) {
-        bool looks_like_one = reader->under_heading && isdigit((unsigned char)*line) && !strchr(line, '(');
-        if (is_json || looks_like_one || strstr(line, "<not counted>"))
-            stat_runs_warn(reader->runs, "%s:%zu is not a count as perf prints it, and was skipped",
-                           reader->path, reader->line);
+        bool is_damaged = reader->under_heading && isdigit((unsigned char)*line) && !strstr(line, ") #");
+        if (is_json || is_damaged || csv_resembles_row(line))
+            note_skipped(reader, is_json ? FORM_JSON : is_damaged ? FORM_PLAIN : FORM_CSV);
         return 0;
     }
     bool is_plain = row.form == FORM_PLAIN;
@@ -312,5 +330,7 @@ int stat_runs_read(struct stat_runs *runs, FILE *stream, const char *path)
             "%s is not a file of a record, and has no counts of `perf stat` either. Give the folder that "
             "`ergmeter run -o` wrote, or what perf printed on standard error without --metric-only",
             path);
+    if (result == 0)
+        warn_of_skipped(&reader);
     return result == 0 && runs->pool.failed ? fail_no_memory() : result;
 }
