@@ -136,6 +136,11 @@ def test_the_footer_and_heading(read):
     assert summary["command"] == ["./solve", "-n", "3"]
 
 
+def test_output_without_counts_says_so(read):
+    text = "Performance counter stats for 'true':\n\n  insn per cycle\n\n  0.001003960 seconds time elapsed\n"
+    assert "--metric-only" in read(text, *ZEN4)["warnings"][0]
+
+
 def perf_stat(*options):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")

@@ -111,6 +111,9 @@ int stat_runs_choose(struct stat_runs *runs, size_t chosen, struct stat_run *run
                         run->path, run->line, other->path, other->line, runs->count);
         add_run(run, other);
     }
+    if (!run->count)
+        stat_runs_warn(runs, "%s:%zu: this run has times but no counts, as with --metric-only or -n",
+                       run->path, run->line);
     if (*added > 1)
         stat_runs_warn(runs, "%zu runs of perf stat are added up: --run N shows one", *added);
     return 0;
