@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* The rate is a prime, so as not to keep step with a program's own timers. */
-enum { DEFAULT_RATE = 251, HIGHEST_RATE = 100000, DEFAULT_STACK = 32768, LARGEST_STACK = 65000 };
+enum { DEFAULT_RATE = 199, HIGHEST_RATE = 100000, DEFAULT_STACK = 32768, LARGEST_STACK = 65000 };
 
 /* Soon enough to read a program before a build removes it, and well within what regions' marks remember. */
 static const double DRAIN_PERIOD = 0.1;
@@ -321,7 +321,7 @@ const struct command command_profile = {
     .options =
         (const struct option_spec[]){
             {'e', "event", "NAME", "sample on this counter, such as cache-misses; cpu-time by default"},
-            {0, "rate", "N", "samples a second for each running thread; 251 by default"},
+            {0, "rate", "N", "samples a second for each running thread; 199 by default"},
             {0, "period", "N", "instead, a sample for every N of a counter's events"},
             {0, "weight", "energy", "weigh the stacks by joules"},
             {0, "region", "NAME", "keep only samples of threads that have this region open"},
