@@ -138,6 +138,7 @@ static void render_json(const void *result, struct text *out)
             json_put_optional(&json, "pmu", definition->pmu);
             json_put_optional(&json, "unit", kind >= DEFINES_METRIC ? definition->unit : NULL);
             json_put_optional(&json, "about", *definition->about ? definition->about : NULL);
+            json_put_optional(&json, "estimated", definition->estimated);
             json_put_string(&json, "file", definition->file);
             json_put_number(&json, "line", definition->line);
             json_object_close(&json);

@@ -12,10 +12,16 @@ static const double FEWEST_CYCLES_A_SECOND = 7e8;
 static const double FEWEST_SLOTS_A_CYCLE = 4;
 static const double ONE_KIND_OF_CORE = 0.8;
 
+/* Top-down's own approximations, as under SMT, are small beside the thresholds of a finding. */
+static enum erg_status standing(const struct value *value)
+{
+    return starts_with(value->public.name, "topdown.") ? value->of_counts : value->public.status;
+}
+
 static double trusted(const struct erg_values *values, const char *name, enum erg_status worst)
 {
     const struct value *value = values_find(values, name);
-    return value && value->public.status <= worst ? value->public.value : NAN;
+    return value && standing(value) <= worst ? value->public.value : NAN;
 }
 
 static double measured(const struct erg_values *values, const char *name)
@@ -32,7 +38,7 @@ static const struct value *find_metric(const struct facts *facts, const char *na
     if (!value_is_available(value) && strcmp(name, "llc-mpki") == 0)
         return find_metric(facts, "l3-mpki");
     enum erg_status worst = facts->wall < SHORTEST_SCALED_TIME ? ERG_MEASURED : ERG_SCALED;
-    return facts->counters_tell && value && value->public.status <= worst ? value : NULL;
+    return facts->counters_tell && value && standing(value) <= worst ? value : NULL;
 }
 
 double facts_metric(const struct facts *facts, const char *name)
@@ -196,7 +202,7 @@ static void describe_slots(const struct facts *facts, struct sentence *out)
     add_figure(out, ", ", "", 100 * facts->speculation, 0, "% went to bad speculation");
     add_figure(out, ", ", "", 100 * facts_metric(facts, "topdown.smt-contention"), 0,
                "% to the core's other thread");
-    out->scaled |= find_metric(facts, "topdown.retiring")->public.status == ERG_SCALED;
+    out->scaled |= standing(find_metric(facts, "topdown.retiring")) == ERG_SCALED;
 }
 
 const char *facts_describe(const struct facts *facts, unsigned evidence, struct pool *pool)
@@ -212,7 +218,7 @@ const char *facts_describe(const struct facts *facts, unsigned evidence, struct 
         double figure = value->public.value * metric_phrases[i].scale;
         add_figure(&out, "; ", metric_phrases[i].before, figure,
                    metric_phrases[i].scale == 100 ? 0 : 1 + (figure < 10), metric_phrases[i].after);
-        out.scaled |= value->public.status == ERG_SCALED;
+        out.scaled |= standing(value) == ERG_SCALED;
     }
     if (out.text.length && out.text.data[0] >= 'a')
         out.text.data[0] -= 'a' - 'A';

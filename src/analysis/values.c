@@ -21,6 +21,7 @@ struct evaluation {
     struct value *values;
     unsigned char *progress;
     int depth;
+    enum values_scope scope;
 };
 
 const char *erg_status_name(enum erg_status status)
@@ -100,8 +101,10 @@ static const struct value *evaluate_named(struct evaluation *evaluation, const c
 
 static void take_pass(struct value *value, const struct value *input)
 {
-    if (value->pass && input->pass && value->pass != input->pass)
+    if (value->pass && input->pass && value->pass != input->pass) {
         demote(&value->public, ERG_ESTIMATED, "its inputs come from different passes of the command", NULL);
+        value->of_counts = ERG_ESTIMATED;
+    }
     value->pass = input->pass ? input->pass : value->pass;
 }
 
@@ -158,6 +161,12 @@ static void inherit_status(const char *name, void *argument)
     struct formula_context *context = argument;
     struct value *value = context->value;
     const struct value *input = evaluate_named(context->evaluation, name);
+    /* A metric that was asked for must not vanish without a word. */
+    if (!input && context->evaluation->scope == VALUES_OF_RUN && channel_is_metric(value->channel)) {
+        demote(&value->public, ERG_UNAVAILABLE,
+               channel_needs(context->evaluation->pool, name, "only regions have it"), NULL);
+        return;
+    }
     context->whole &= input != NULL;
     if (!input)
         return;
@@ -166,7 +175,26 @@ static void inherit_status(const char *name, void *argument)
                              ? channel_needs(context->evaluation->pool, name, input->public.reason)
                              : input->public.reason;
     demote(&value->public, input->public.status, reason, input->public.fix);
+    value->of_counts = input->of_counts > value->of_counts ? input->of_counts : value->of_counts;
     take_pass(value, input);
+}
+
+/* An estimate outranks multiplexing, which must still be told. */
+static void mention_scaling(struct value *value, struct pool *pool)
+{
+    static const char turns[] = "its counters took turns";
+    const char *reason = value->public.reason;
+    if (value->public.status == ERG_ESTIMATED && value->of_counts == ERG_SCALED && reason &&
+        !strstr(reason, turns))
+        value->public.reason = pool_printf(pool, "%s; %s", reason, turns);
+}
+
+/* A caveat of an exact input may explain the 0. */
+static const char *division_by_zero(const struct erg_value *value, struct pool *pool)
+{
+    static const char reason[] = "what it is divided by was 0";
+    return value->status == ERG_MEASURED && value->reason ? pool_printf(pool, "%s; %s", reason, value->reason)
+                                                          : reason;
 }
 
 static bool evaluate_formula(struct evaluation *evaluation, struct value *value)
@@ -177,7 +205,7 @@ static bool evaluate_formula(struct evaluation *evaluation, struct value *value)
         !formula_trace(value->channel->formula, formula_operand, inherit_status, &context, &result))
         demote(&value->public, ERG_UNAVAILABLE, "its formula is malformed", NULL);
     else if (!isfinite(result))
-        demote(&value->public, ERG_UNAVAILABLE, "what it is divided by was 0", NULL);
+        demote(&value->public, ERG_UNAVAILABLE, division_by_zero(&value->public, evaluation->pool), NULL);
     else if (value_is_available(value))
         value->public.value = result;
     return context.whole;
@@ -207,6 +235,9 @@ static const struct value *evaluate(struct evaluation *evaluation, const struct 
         value->pass = value->tally.pass ? value->tally.pass : 1;
         evaluate_tally(value, evaluation->pool);
     }
+    if (!channel_is_metric(channel) || !value_is_available(value))
+        value->of_counts = value->public.status;
+    mention_scaling(value, evaluation->pool);
     evaluation->depth--;
     evaluation->progress[index] = exists ? DONE : ABSENT;
     return exists ? value : NULL;
@@ -227,7 +258,8 @@ struct erg_values values_evaluate(const struct channel_set *channels, const stru
                                     present,
                                     pool,
                                     .values = pool_alloc(&scratch, channels->count * sizeof(struct value)),
-                                    .progress = pool_alloc(&scratch, channels->count)};
+                                    .progress = pool_alloc(&scratch, channels->count),
+                                    .scope = scope};
     struct value *kept = pool_alloc(&scratch, channels->count * sizeof(struct value));
     struct erg_values values = {0};
     for (size_t i = 0; evaluation.values && evaluation.progress && kept && i < channels->count; i++) {

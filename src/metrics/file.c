@@ -75,19 +75,32 @@ static int check_name(const struct definition *definition, const char *name)
     return 0;
 }
 
+static int take_quoted(const struct definition *definition, const char **at, const char **text,
+                       struct pool *pool)
+{
+    ++*at;
+    *text = take_until(at, "\"", pool);
+    if (**at != '"')
+        return definition_fail(definition, "a closing \" is missing");
+    *at += 1 + strspn(*at + 1, " ");
+    return 0;
+}
+
 static int take_labels(struct definition *definition, const char **at, struct pool *pool)
 {
     /* An event's unit is the kernel's to say. */
     const char **labels[] = {&definition->unit, &definition->about};
-    for (size_t i = definition->kind == DEFINES_METRIC || definition->kind == DEFINES_HELPER ? 0 : 1;
-         i < COUNT_OF(labels) && **at == '"'; i++) {
-        ++*at;
-        *labels[i] = take_until(at, "\"", pool);
-        if (**at != '"')
-            return definition_fail(definition, "a closing \" is missing");
-        *at += 1 + strspn(*at + 1, " ");
-    }
-    return 0;
+    bool has_formula = definition->kind == DEFINES_METRIC || definition->kind == DEFINES_HELPER;
+    for (size_t i = !has_formula; i < COUNT_OF(labels) && **at == '"'; i++)
+        if (take_quoted(definition, at, labels[i], pool) < 0)
+            return -EINVAL;
+    const char *after = *at;
+    if (!has_formula || !equals_ignoring_case(take_until(&after, " =\"", pool), "estimated"))
+        return 0;
+    *at = after;
+    if (after[0] != '"' || after[1] == '"')
+        return definition_fail(definition, "a reason must follow, as in: estimated \"why it is not exact\"");
+    return take_quoted(definition, at, &definition->estimated, pool);
 }
 
 /* With `between` wherever there were any of `separators`. */

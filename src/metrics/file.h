@@ -25,6 +25,7 @@ struct definition {
     /* An event's encoding, an alias's channel, a formula, a group's members between spaces, a CPU pattern. */
     const char *text;
     const char *unit, *about; /* "" where none is given */
+    const char *estimated;    /* why a formula is only an approximation; or NULL */
     const char *pmu;    /* the kind of core that an event counts on, or that an include is for; or NULL */
     const char *suffix; /* of an include with a PMU */
     const char *file;

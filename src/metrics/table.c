@@ -94,6 +94,19 @@ const struct definition *metric_table_find_anywhere(const struct metric_table *t
     return find_in_files(table, pool_printf(table->pool, "%.*s", (int)(dot - name), name), group);
 }
 
+const char *metric_table_lack_on_core(const struct metric_table *table, const char *name)
+{
+    const char *kind = strrchr(name, '.');
+    if (!kind || !is_suffix(table, kind + 1))
+        return NULL;
+    for (size_t i = 0; i < table->count; i++) {
+        const char *dot = strrchr(table->items[i]->name, '.');
+        if (dot && equals_ignoring_case(dot, kind))
+            return pool_printf(table->pool, "not defined for work that ran on this CPU's %ss", dot + 1);
+    }
+    return NULL;
+}
+
 /* ---- Groups and patterns ---- */
 
 struct expansion {

@@ -34,6 +34,9 @@ const struct definition *metric_table_find_group(const struct metric_table *tabl
 const struct definition *metric_table_find_anywhere(const struct metric_table *table, const char *name,
                                                     bool group);
 
+/* Why a name that the table lacks is missing, if it ends in one of this hybrid's kinds of core; or NULL. */
+const char *metric_table_lack_on_core(const struct metric_table *table, const char *name);
+
 /*
  * The names that a group or a pattern stands for, each once; none for any other word. A group's members may
  * be other channels, or not defined for this CPU. A pattern gives metrics and PAPI's presets, or else events

@@ -22,8 +22,6 @@ struct copier {
     uint64_t now;
 };
 
-const char *const work_names[WORK_KINDS] = {"operations", "bytes-read", "bytes-written"};
-
 double region_stats_deviation(const struct region_stats *stats)
 {
     double calls = (double)stats->finished;

@@ -14,8 +14,6 @@ struct region_stats {
     double finished_time, shortest, longest, squares;
 };
 
-extern const char *const work_names[WORK_KINDS];
-
 /* The standard deviation of the finished calls' lengths; 0 for fewer than two. */
 double region_stats_deviation(const struct region_stats *stats);
 

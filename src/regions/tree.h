@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/board.h"
+#include "core/work.h"
 
 enum {
     LONGEST_NAME = 1023,
@@ -29,8 +30,6 @@ static inline void link_set(link_t *link, const void *target)
     atomic_store_explicit(link, target ? (ptrdiff_t)((uintptr_t)target - (uintptr_t)link) : 0,
                           memory_order_release);
 }
-
-enum work_kind { WORK_OPERATIONS, WORK_READ, WORK_WRITTEN, WORK_KINDS };
 
 /* A region at one path. Its arrays, of sizes that the layout gives, lie before it. Times are in ticks. */
 struct node {

@@ -16,6 +16,7 @@ static const struct {
     {"topdown.machine-clears", "topdown.bad-speculation"},
     {"topdown.memory-bound", "topdown.backend-bound"},
     {"topdown.core-bound", "topdown.backend-bound"},
+    {"topdown.resource-bound", "topdown.backend-bound"},
     {"topdown.light-operations", "topdown.retiring"},
     {"topdown.heavy-operations", "topdown.retiring"},
 };
@@ -31,21 +32,39 @@ static bool is_child_of(const struct channel *child, const struct channel *paren
     return false;
 }
 
+/* The whole CPU comes first, then each kind of core. */
+static const char *const kinds_of_core[] = {"", ".p-core", ".e-core", ".lp-core"};
+
+static size_t kind_of_core(const struct channel *metric)
+{
+    const char *dot = strrchr(metric->name, '.');
+    size_t kind = dot ? COUNT_OF(kinds_of_core) - 1 : 0;
+    while (kind && strcmp(dot, kinds_of_core[kind]) != 0)
+        kind--;
+    return kind;
+}
+
+static void add_with_children(struct metric_rows *rows, const struct channel *metric,
+                              const struct channel *const *metrics, size_t count, struct pool *pool)
+{
+    bool is_share = starts_with(metric->name, "topdown.");
+    for (size_t p = 0; p < count && is_share; p++)
+        if (is_child_of(metric, metrics[p]))
+            return;
+    rows->items[rows->count++] = (struct metric_row){metric, metric->name};
+    for (size_t c = 0; c < count && is_share; c++)
+        if (is_child_of(metrics[c], metric))
+            rows->items[rows->count++] =
+                (struct metric_row){metrics[c], pool_printf(pool, "  %s", metrics[c]->name)};
+}
+
 struct metric_rows metric_rows_of(const struct channel *const *metrics, size_t count, struct pool *pool)
 {
     struct metric_rows rows = {pool_alloc(pool, count * sizeof(struct metric_row)), 0};
-    for (size_t i = 0; rows.items && i < count; i++) {
-        bool has_parent = false;
-        for (size_t p = 0; p < count && starts_with(metrics[i]->name, "topdown."); p++)
-            has_parent |= is_child_of(metrics[i], metrics[p]);
-        if (has_parent)
-            continue;
-        rows.items[rows.count++] = (struct metric_row){metrics[i], metrics[i]->name};
-        for (size_t c = 0; c < count && starts_with(metrics[i]->name, "topdown."); c++)
-            if (is_child_of(metrics[c], metrics[i]))
-                rows.items[rows.count++] =
-                    (struct metric_row){metrics[c], pool_printf(pool, "  %s", metrics[c]->name)};
-    }
+    for (size_t kind = 0; rows.items && kind < COUNT_OF(kinds_of_core); kind++)
+        for (size_t i = 0; i < count; i++)
+            if (kind_of_core(metrics[i]) == kind)
+                add_with_children(&rows, metrics[i], metrics, count, pool);
     return rows;
 }
 

@@ -189,6 +189,8 @@ MISTAKES = [
     ("metric a = " + "1 + " * 3000, "2: the definition is longer than 8192 bytes"),
     ("metric cycles = 1", "2: 'cycles' is one of ergmeter's own channels"),
     ("metric cpu-time = 1", "2: 'cpu-time' is one of ergmeter's own channels"),
+    ("metric operations = 1", "2: 'operations' is one of ergmeter's own channels"),
+    ("metric a estimated = 1", "2: a reason must follow"),
     ("metric a/b = 1", "2: 'a/b' cannot be a name"),
     ('metric a "s = 1', '2: a closing " is missing'),
     ("metric my name = 1", "2: expected = after 'my'"),
@@ -277,3 +279,33 @@ def test_the_built_in_tables_use_only_names_that_exist(ergmeter):
     assert "cycles" in others
     ergmeter("run", "-e", ",".join(others), "--", "true")
     assert set(re.findall(r'^metric topdown\S* "(.*?)"', text, re.MULTILINE)) == {"fraction"}
+
+
+def test_an_estimate_passes_its_status_and_reason_on(ergmeter, own, script, tmp_path):
+    path = own(
+        'let rough estimated "a guess" = 2\n'
+        "metric twice = 2 * {rough}\nmetric exact = if({wall-time} > 0, 1, {rough})\n"
+    )
+    options = ["--metrics-file", path, "-m", "twice,exact", "-o", tmp_path / "r"]
+    summary = measure(ergmeter, *options, "--", *script("+a -a"))
+    for part in summary, summary.region("a"), report(ergmeter, tmp_path / "r"):
+        twice = part["values"]["twice"]
+        assert (twice["value"], twice["status"], twice["reason"]) == (4, "estimated", "a guess")
+        assert part.status("exact") == "measured"
+
+
+def test_formulas_take_declared_work(ergmeter, own, script, tmp_path):
+    path = own(
+        "metric fp-operations = {operations}\n"
+        "metric intensity = {operations} / ({bytes-read} + {bytes-written})"
+    )
+    options = ["--metrics-file", path, "-m", "intensity,flop-rate"]
+    command = script("+a work 600 100 50 -a +b -b")
+    live = measure(ergmeter, *options, "-o", tmp_path / "r", "--", *command)
+    ergmeter("run", "-o", tmp_path / "plain", "--", *command)
+    for summary in live, report(ergmeter, tmp_path / "r"), report(ergmeter, *options, tmp_path / "plain"):
+        region = summary.region("a")
+        assert region.value("intensity") == 4
+        assert region.value("flop-rate") == pytest.approx(600 / region.value("wall-time"))
+        assert "intensity" not in summary.region("b")["values"]
+        assert summary["values"]["intensity"]["reason"].startswith("needs operations: only regions")

@@ -132,7 +132,10 @@ static struct channel missing_channel(const struct planner *planner, const struc
     const struct definition *elsewhere =
         plan->definition ? NULL : metric_table_find_anywhere(planner->table, plan->name, false);
     channel.unit = elsewhere ? elsewhere->unit : "";
-    if (elsewhere)
+    const char *on_core = elsewhere ? metric_table_lack_on_core(planner->table, plan->name) : NULL;
+    if (on_core)
+        channel_disable(&channel, on_core, NULL);
+    else if (elsewhere)
         channel_disable(&channel, planner->request->undefined, planner->request->undefined_fix);
     else
         channel_disable(&channel, planner->request->absent, planner->request->absent_fix);
@@ -152,14 +155,16 @@ static const char *add_input(const char *name, void *context)
     struct channel channel = missing_channel(planner, plan);
     if (plan->formula) {
         struct definition chosen = {DEFINES_METRIC, .text = plan->formula};
+        const char *estimated = plan->definition ? plan->definition->estimated : NULL;
+        estimated = !estimated && plan->assumes_smt ? "SMT is taken to have been on" : estimated;
         channel = (struct channel){
             .name = plan->name,
             .unit = plan->definition ? plan->definition->unit : "",
             .formula = definition_rename_inputs(&chosen, add_input, planner, planner->table->pool),
             .source = SOURCE,
-            .reason = plan->assumes_smt ? "SMT is taken to have been on" : NULL,
+            .reason = estimated,
             .kind = CHANNEL_FORMULA,
-            .status = plan->assumes_smt ? ERG_ESTIMATED : ERG_MEASURED,
+            .status = estimated ? ERG_ESTIMATED : ERG_MEASURED,
             .flags = CHANNEL_DETAIL};
     }
     channel_set_put(&planner->summary->channels, &channel);

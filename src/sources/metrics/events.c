@@ -1,5 +1,6 @@
 #include "sources/metrics/events.h"
 
+#include "os/host.h"
 #include "sources/perf/libpfm.h"
 #include "sources/perf/probe.h"
 #include "sources/perf/shared_reader.h"
@@ -113,13 +114,60 @@ static int add_on_every_kind(struct catalog *catalog, const char *name, const st
     return 0;
 }
 
-/* As on an Alder Lake that has no E-cores: nothing can have run there. */
-static bool lacks_kind_of_core(struct perf_pmus kinds, const char *pmu)
+/* Intel's hybrid models without E-cores, or with them turned off in the firmware, are not hybrids to Linux.
+ */
+static bool has_only_plain_pmu(struct perf_pmus kinds)
 {
+    return kinds.count == 1 && strcmp(kinds.items[0]->name, "cpu") == 0;
+}
+
+/* The PMU that counts for a kind of core here; NULL where there is no such core, so nothing ran on one. */
+static const char *pmu_for_kind(struct perf_pmus kinds, const char *pmu)
+{
+    if (!starts_with(pmu, "cpu_"))
+        return pmu;
+    if (has_only_plain_pmu(kinds))
+        return strcmp(pmu, "cpu_core") == 0 ? "cpu" : NULL;
     for (size_t i = 0; i < kinds.count; i++)
         if (!starts_with(kinds.items[i]->name, "cpu_") || strcmp(kinds.items[i]->name, pmu) == 0)
-            return false;
-    return starts_with(pmu, "cpu_");
+            return pmu;
+    return kinds.count ? NULL : pmu;
+}
+
+/* A hypervisor may hide the kinds of core, and still move its guest between them. */
+static void doubt_kind_of_core(struct catalog *catalog, const char *name, struct perf_pmus kinds)
+{
+    struct channel *channel = channel_set_find(&catalog->set, name);
+    if (channel && channel_is_available(channel) && has_only_plain_pmu(kinds) && host_is_virtual()) {
+        channel->status = ERG_ESTIMATED;
+        channel->reason = "this virtual machine is taken to have run on P-cores only";
+    }
+}
+
+static void add_on_absent_kind(struct catalog *catalog, const char *name, const char *pmu)
+{
+    const char *reason = pool_printf(&catalog->set.pool, "there are no %s cores online", pmu);
+    catalog_add(catalog, &(struct channel){name, .about = reason, .formula = "0", .kind = CHANNEL_FORMULA,
+                                           .reason = reason});
+}
+
+const char *table_event_here(const char *name, void *context)
+{
+    struct catalog *catalog = context;
+    struct pool *pool = &catalog->set.pool;
+    const char *slash = strchr(name, '/');
+    if (!slash || !starts_with(name, "cpu_"))
+        return name;
+    struct perf_pmus kinds = perf_pmus_core(pool);
+    const char *kind = pool_printf(pool, "%.*s", (int)(slash - name), name);
+    const char *event = pool_printf(pool, "%.*s", (int)strcspn(slash + 1, "/"), slash + 1);
+    const char *pmu = pmu_for_kind(kinds, kind);
+    if (pmu)
+        return pmu == kind ? name : event;
+    const char *stand_in = pool_printf(pool, "%s.%s", event, kind);
+    add_on_absent_kind(catalog, stand_in, kind);
+    doubt_kind_of_core(catalog, stand_in, kinds);
+    return stand_in;
 }
 
 int table_event_add(struct catalog *catalog, const char *name, const struct definition *event,
@@ -134,12 +182,14 @@ int table_event_add(struct catalog *catalog, const char *name, const struct defi
         return add_without_pmu(catalog, name);
     if (!event->pmu && kinds.count > 1)
         return add_on_every_kind(catalog, name, event, kinds, modifiers);
-    if (event->pmu && lacks_kind_of_core(kinds, event->pmu)) {
-        catalog_add(catalog,
-                    &(struct channel){name, .about = event->text, .formula = "0", .kind = CHANNEL_FORMULA,
-                                      .reason = "this machine has no core of that kind online"});
-        return 0;
-    }
-    const char *pmu = event->pmu ? event->pmu : kinds.items[0]->name;
-    return add_encoded(catalog, name, event, pool_printf(pool, "%s/%s/%s", pmu, event->text, modifiers));
+    const char *pmu = event->pmu ? pmu_for_kind(kinds, event->pmu) : kinds.items[0]->name;
+    int result = 0;
+    if (pmu)
+        result =
+            add_encoded(catalog, name, event, pool_printf(pool, "%s/%s/%s", pmu, event->text, modifiers));
+    else
+        add_on_absent_kind(catalog, name, event->pmu);
+    if (event->pmu && pmu != event->pmu)
+        doubt_kind_of_core(catalog, name, kinds);
+    return result;
 }

@@ -10,3 +10,7 @@ int table_event_add(struct catalog *catalog, const char *name, const struct defi
 
 /* Disables a perf channel of the catalog if the kernel refuses it, which otherwise shows only on opening. */
 void table_event_probe(struct catalog *catalog, const char *name);
+
+/* For a generic event on one kind of core, such as cpu_core/cycles/, the channel that counts it on this
+ * machine. Any other name stays. `context` is the catalog. */
+const char *table_event_here(const char *name, void *context);

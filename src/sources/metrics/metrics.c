@@ -5,6 +5,7 @@
 #include "analysis/formula.h"
 #include "base/error.h"
 #include "base/nearest.h"
+#include "core/work.h"
 #include "metrics/cpu_name.h"
 #include "sources/metrics/events.h"
 #include "sources/perf/generic.h"
@@ -34,9 +35,32 @@ static bool is_perfs_own(const char *name)
 static int add_undefined(struct catalog *catalog, const char *name, const char *unit)
 {
     struct channel channel = {.name = name, .unit = unit, .kind = CHANNEL_FORMULA};
-    channel_disable(&channel, NOT_DEFINED, NULL);
+    const char *on_core = metric_table_lack_on_core(&catalog->metrics->table, name);
+    channel_disable(&channel, on_core ? on_core : NOT_DEFINED, NULL);
     catalog_add(catalog, &channel);
     return 0;
+}
+
+static bool is_declared_work(const char *name)
+{
+    for (size_t i = 0; i < WORK_KINDS; i++)
+        if (strcmp(name, work_names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A stand-in, which the summary replaces with what regions declared. */
+static int add_declared_work(struct catalog *catalog, const char *name)
+{
+    struct channel channel = {.name = name, .kind = CHANNEL_FORMULA, .flags = CHANNEL_DETAIL};
+    channel_disable(&channel, "only regions declare work, with erg_work", NULL);
+    catalog_add(catalog, &channel);
+    return 0;
+}
+
+static bool may_have_value(const struct channel *channel)
+{
+    return channel_is_available(channel) || is_declared_work(channel->name);
 }
 
 /* ---- Formulas ---- */
@@ -108,14 +132,14 @@ static const struct channel *find_input(struct inputs *inputs, const char *name)
 static bool is_available(const char *name, void *inputs)
 {
     const struct channel *channel = find_input(inputs, name);
-    return channel && channel_is_available(channel);
+    return channel && may_have_value(channel);
 }
 
 static void note_if_missing(const char *name, void *context)
 {
     struct inputs *inputs = context;
     const struct channel *input = channel_set_find(&inputs->catalog->set, name);
-    if (input && !channel_is_available(input) && !inputs->missing)
+    if (input && !may_have_value(input) && !inputs->missing)
         inputs->missing = input;
 }
 
@@ -123,11 +147,16 @@ static int add_formula(struct catalog *catalog, const char *name, const struct d
 {
     struct inputs inputs = {catalog, .user = definition};
     struct metric_facts facts = {catalog->metrics->smt, is_available, &inputs};
+    struct definition here = *definition;
+    if (definition->built_in)
+        here.text = definition_rename_inputs(definition, table_event_here, catalog, &catalog->set.pool);
     struct channel channel = {name,
                               definition->unit,
                               definition->about,
-                              .formula = metric_table_formula(&catalog->metrics->table, definition, &facts),
+                              .formula = metric_table_formula(&catalog->metrics->table, &here, &facts),
+                              .reason = definition->estimated,
                               .kind = CHANNEL_FORMULA,
+                              .status = definition->estimated ? ERG_ESTIMATED : ERG_MEASURED,
                               .flags = definition->kind == DEFINES_HELPER ? CHANNEL_DETAIL : 0};
     char input_name[CHANNEL_NAME_MAX];
     for (const char *cursor = NULL; channel_next_input(&channel, &cursor, input_name);) {
@@ -173,7 +202,7 @@ static int check_users_definition(struct catalog *catalog, const struct definiti
     const struct channel *channel;
     int result = catalog_lookup(catalog, definition->name, &channel);
     bool is_its_own = result < 0 || channel->encoding || channel_is_metric(channel);
-    return is_its_own && !is_perfs_own(definition->name)
+    return is_its_own && !is_perfs_own(definition->name) && !is_declared_work(definition->name)
                ? result
                : definition_fail(definition, "'%s' is one of ergmeter's own channels: choose another name",
                                  definition->name);
@@ -231,6 +260,8 @@ static int add_with_modifiers(struct catalog *catalog, const char *name, const s
 static int resolve(struct catalog *catalog, const char *name)
 {
     const struct metric_table *table;
+    if (is_declared_work(name))
+        return add_declared_work(catalog, name);
     int result = is_perfs_own(name) ? -ENOENT : metrics_load(catalog, &table);
     if (result < 0)
         return result;

@@ -1,0 +1,6 @@
+/* What regions declare with erg_work. */
+#pragma once
+
+enum work_kind { WORK_OPERATIONS, WORK_READ, WORK_WRITTEN, WORK_KINDS };
+
+extern const char *const work_names[WORK_KINDS];
