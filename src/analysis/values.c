@@ -189,14 +189,6 @@ static void mention_scaling(struct value *value, struct pool *pool)
         value->public.reason = pool_printf(pool, "%s; %s", reason, turns);
 }
 
-/* A caveat of an exact input may explain the 0. */
-static const char *division_by_zero(const struct erg_value *value, struct pool *pool)
-{
-    static const char reason[] = "what it is divided by was 0";
-    return value->status == ERG_MEASURED && value->reason ? pool_printf(pool, "%s; %s", reason, value->reason)
-                                                          : reason;
-}
-
 static bool evaluate_formula(struct evaluation *evaluation, struct value *value)
 {
     struct formula_context context = {evaluation, value, true};
@@ -205,7 +197,7 @@ static bool evaluate_formula(struct evaluation *evaluation, struct value *value)
         !formula_trace(value->channel->formula, formula_operand, inherit_status, &context, &result))
         demote(&value->public, ERG_UNAVAILABLE, "its formula is malformed", NULL);
     else if (!isfinite(result))
-        demote(&value->public, ERG_UNAVAILABLE, division_by_zero(&value->public, evaluation->pool), NULL);
+        demote(&value->public, ERG_UNAVAILABLE, "what it is divided by was 0", NULL);
     else if (value_is_available(value))
         value->public.value = result;
     return context.whole;

@@ -69,7 +69,10 @@ def test_shares_of_a_shared_core_are_estimated_and_still_give_a_finding(ergmeter
 
 @pytest.mark.parametrize(("flags", "status"), [("fpu", "measured"), ("fpu hypervisor", "estimated")])
 def test_a_hybrid_model_with_a_plain_pmu_has_only_p_cores(counted, tmp_path, flags, status):
-    summary = counted("PAPI_LD_INS,topdown.small-slots", intel(tmp_path, 0x97, flags=flags))
+    summary = counted(
+        "PAPI_LD_INS,topdown.small-slots,topdown.retiring.e-core", intel(tmp_path, 0x97, flags=flags)
+    )
+    assert summary["values"]["topdown.retiring.e-core"]["reason"] == "no core of its kind is online"
     assert summary.value("PAPI_LD_INS") == summary.value("PAPI_LD_INS.p-core") > 0
     assert summary.value("topdown.small-slots") == 0
     assert summary.status("PAPI_LD_INS.p-core") == summary.status("PAPI_LD_INS") == status

@@ -56,7 +56,8 @@ def cross_command(build, folder):
     """An arm64 `ergmeter` with `run` and `report`, for a guest that has the package libjansson4."""
     compiler = "aarch64-linux-gnu-gcc"
     objects = (cross_build(build, "aarch64") / "CMakeFiles/ergmeter_objects.dir").rglob("*.o")
-    parts = [*filter(serves_run_or_report, (SOURCE / "cli").iterdir()), SOURCE / "src/report/record"]
+    parts = [*filter(serves_run_or_report, (SOURCE / "cli").iterdir())]
+    parts += [SOURCE / "src/report/record", SOURCE / "src/report/import"]
     sources = [file for part in parts for file in (part.glob("*.c") if part.is_dir() else [part])]
     (folder / "main.c").write_text(MAIN)
     # This machine has no arm64 jansson to link against. Its names are enough.

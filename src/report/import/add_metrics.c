@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "core/work.h"
 #include "report/import/identity.h"
 #include "sources/perf/generic.h"
 
@@ -108,6 +109,11 @@ static struct plan *plan_for(struct planner *planner, const char *name)
     if (!map_put(&planner->plans, NULL, plan->name, plan)) {
         pool->failed = true;
         return NULL;
+    }
+    /* Every summary gets these as it is finished. */
+    if (is_declared_work(name)) {
+        plan->available = plan->added = true;
+        return plan;
     }
     const char *identity = event_identity(planner->table, name);
     struct channel *held = channel_set_find(&planner->summary->channels, name);

@@ -144,11 +144,10 @@ static void doubt_kind_of_core(struct catalog *catalog, const char *name, struct
     }
 }
 
-static void add_on_absent_kind(struct catalog *catalog, const char *name, const char *pmu)
+static void add_on_absent_kind(struct catalog *catalog, const char *name)
 {
-    const char *reason = pool_printf(&catalog->set.pool, "there are no %s cores online", pmu);
-    catalog_add(catalog, &(struct channel){name, .about = reason, .formula = "0", .kind = CHANNEL_FORMULA,
-                                           .reason = reason});
+    catalog_add(catalog, &(struct channel){name, .about = "0, since no core of its kind is online",
+                                           .formula = "0", .kind = CHANNEL_FORMULA});
 }
 
 const char *table_event_here(const char *name, void *context)
@@ -165,7 +164,7 @@ const char *table_event_here(const char *name, void *context)
     if (pmu)
         return pmu == kind ? name : event;
     const char *stand_in = pool_printf(pool, "%s.%s", event, kind);
-    add_on_absent_kind(catalog, stand_in, kind);
+    add_on_absent_kind(catalog, stand_in);
     doubt_kind_of_core(catalog, stand_in, kinds);
     return stand_in;
 }
@@ -188,7 +187,7 @@ int table_event_add(struct catalog *catalog, const char *name, const struct defi
         result =
             add_encoded(catalog, name, event, pool_printf(pool, "%s/%s/%s", pmu, event->text, modifiers));
     else
-        add_on_absent_kind(catalog, name, event->pmu);
+        add_on_absent_kind(catalog, name);
     if (event->pmu && pmu != event->pmu)
         doubt_kind_of_core(catalog, name, kinds);
     return result;

@@ -11,6 +11,7 @@
 #include "sources/perf/generic.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 static const char NOT_DEFINED[] = "not defined for this CPU";
@@ -39,14 +40,6 @@ static int add_undefined(struct catalog *catalog, const char *name, const char *
     channel_disable(&channel, on_core ? on_core : NOT_DEFINED, NULL);
     catalog_add(catalog, &channel);
     return 0;
-}
-
-static bool is_declared_work(const char *name)
-{
-    for (size_t i = 0; i < WORK_KINDS; i++)
-        if (strcmp(name, work_names[i]) == 0)
-            return true;
-    return false;
 }
 
 /* A stand-in, which the summary replaces with what regions declared. */
@@ -143,6 +136,31 @@ static void note_if_missing(const char *name, void *context)
         inputs->missing = input;
 }
 
+struct constant {
+    const struct channel_set *set;
+    bool varies;
+};
+
+static double constant_input(const char *name, void *context)
+{
+    struct constant *constant = context;
+    const struct channel *input = channel_set_find(constant->set, name);
+    double value = NAN;
+    constant->varies |= !input || !input->formula;
+    if (input && !constant->varies)
+        formula_evaluate(input->formula, constant_input, constant, &value);
+    return value;
+}
+
+/* The counts of an absent kind of core are the constant 0, so it has no ratios. */
+static bool divides_constant_by_zero(const struct catalog *catalog, const char *formula)
+{
+    struct constant constant = {.set = &catalog->set};
+    double value;
+    formula_evaluate(formula, constant_input, &constant, &value);
+    return !constant.varies && !isfinite(value);
+}
+
 static int add_formula(struct catalog *catalog, const char *name, const struct definition *definition)
 {
     struct inputs inputs = {catalog, .user = definition};
@@ -179,6 +197,8 @@ static int add_formula(struct catalog *catalog, const char *name, const struct d
         channel_disable(&channel,
                         channel_needs(&catalog->set.pool, inputs.missing->name, inputs.missing->reason),
                         inputs.missing->fix);
+    else if (definition->built_in && divides_constant_by_zero(catalog, channel.formula))
+        channel_disable(&channel, "no core of its kind is online", NULL);
     catalog_add(catalog, &channel);
     return inputs.error;
 }
