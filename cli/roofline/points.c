@@ -179,7 +179,8 @@ void points_add(struct points *points, const struct summary *summary, const char
             return;
         points->items = items;
         struct point *point = &items[points->count++];
-        *point = (struct point){.record = record};
+        *point =
+            (struct point){.record = record, .workload.footprint = number_of(&summary->values, "max-rss")};
         if (region->depth)
             describe_region(point, region, &context);
         else

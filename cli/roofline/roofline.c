@@ -16,7 +16,8 @@
 
 extern const struct command command_run;
 
-static const char CHANNELS[] = "wall-time,cpu-time,fp-operations,fp-operations.single,load-store-bytes";
+static const char CHANNELS[] =
+    "wall-time,cpu-time,max-rss,fp-operations,fp-operations.single,load-store-bytes";
 enum { DEFAULT_SECONDS = 3, LONGEST_SECONDS = 3600, EXIT_NOT_FOUND = 127 };
 
 struct job {
@@ -199,10 +200,14 @@ static int find_roofs(struct job *job)
 
 static void place_points(struct roofline_report *report)
 {
+    const struct measurement *fewest = &report->roofline.measurements[0];
+    double held[LEVELS];
+    for (size_t level = 0; level < LEVELS; level++)
+        held[level] = fewest->levels[level].bytes / fewest->roofs.threads;
     for (struct point *point = report->points.items; point < report->points.items + report->points.count;
          point++) {
         struct roofs roofs = report_roofs(report, point->workload.threads);
-        point->placement = roofline_place(&roofs, &point->workload);
+        point->placement = roofline_place(&roofs, held, &point->workload);
         if (!point->placement.roof)
             point_lower_status(point, ERG_UNAVAILABLE, "it has no time or no work");
         if (!roofline_find(&report->roofline, roofs.threads))

@@ -23,6 +23,7 @@ struct workload {
     double single_share; /* of the FLOPs */
     double seconds;      /* from start to end, not summed over threads */
     double running;      /* the share of that time on a CPU; NaN where it is not known */
+    double footprint;    /* the most memory that it can have touched; NaN where it is not known */
     int threads;
     bool partial; /* it may do more than `flops` and `bytes` tell */
 };
@@ -43,4 +44,6 @@ const char *bound_name(enum bound bound);
 struct roofs roofs_for_threads(const struct roofs *measured, size_t count, int threads);
 double roofs_peak(const double peak[PRECISIONS], double single_share);
 
-struct placement roofline_place(const struct roofs *roofs, const struct workload *workload);
+/* `held` is how many bytes each level is known to hold for one thread, or NaN. */
+struct placement roofline_place(const struct roofs *roofs, const double held[LEVELS],
+                                const struct workload *workload);

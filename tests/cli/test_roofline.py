@@ -85,6 +85,11 @@ def test_one_thread_and_all_share_the_last_cache(roofline, tmp_path):
     ]
 
 
+def test_dram_is_read_far_past_a_large_cache(roofline, tmp_path):
+    env = small_machine(tmp_path / "root", ["1024K", "66560K"], memory=2048 * MIB)
+    assert working_sets(roofline(*QUICK, "--threads", 1, env=env).json["measurements"][0])[3] == 8 * 66 * MIB
+
+
 @pytest.mark.parametrize(
     ("sizes", "missing"),
     [
@@ -136,6 +141,7 @@ def test_roofs_are_kept_for_their_hardware(roofline, ergmeter, script, tmp_path)
     assert "measuring" in first.stderr and "measuring" not in again.stderr
     assert again.json["measurements"] == first.json["measurements"]
     assert not list(env["TMPDIR"].iterdir())
+    assert "max-rss" in first.stderr
     # Without the sysroot this is another machine, which shares the home folder.
     elsewhere = roofline(tmp_path / "record").json["placements"][1]
     assert elsewhere["share"] == pytest.approx(first.json["placements"][1]["share"])

@@ -42,6 +42,8 @@ def test_older_x86_cpus(tmp_path):
     program = build(tmp_path, "gcc", "-O2")
     assert honest_kernels("qemu-x86_64", "-cpu", "Nehalem", program) == ["scalar", "SSE"]
     assert honest_kernels("qemu-x86_64", "-cpu", "SandyBridge", program) == ["scalar", "SSE", "AVX"]
+    # It has AVX2, but no kernel could save those registers.
+    assert honest_kernels("qemu-x86_64", "-cpu", "Haswell,-xsave", program) == ["scalar", "SSE"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import json
 import pytest
 
 G = 1e9
+WORKING_SETS = {"L1": 16e3, "L2": 256e3, "L3": 4e6, "DRAM": 512e6}
 
 
 def measurement(threads, peak, bandwidths):
@@ -18,7 +19,10 @@ def measurement(threads, peak, bandwidths):
         **peaks(peak),
         "kernels": [{"name": "scalar", **peaks(peak / 8)}, {"name": "AVX2", **peaks(peak)}],
         "bandwidth": {level: rate and rate * G for level, rate in rates.items()},
-        "levels": {level: {"reason": "missing"} for level, rate in rates.items() if not rate},
+        "levels": {
+            level: {"working_set": threads * WORKING_SETS[level]} if rate else {"reason": "missing"}
+            for level, rate in rates.items()
+        },
     }
 
 
@@ -99,6 +103,10 @@ def verdict(placement):
         (work(0.64, 0.01), ("latency", "peak", 0.01)),
         (work(0, 0.1), ("latency", "DRAM", 0.01)),
         (work(0, 0.1, tallies={"cpu-time": 0.1}), ("waiting", "DRAM", 0.01)),
+        (work(0, 9, tallies={"cpu-time": 0.05}), ("waiting", "L1", 0.045)),
+        (work(0, 12, tallies={"cpu-time": 0.6}), ("memory", "L3", 0.24)),
+        (work(32, 11, tallies={"cpu-time": 0.6}), ("compute", "peak", 0.5)),
+        (work(0, 9, tallies={"cpu-time": 0}), ("memory", "DRAM", 0.9)),  # another thread did it
         (work(16, 0), (None, "peak", 0.25)),
         (work(56, 0), ("compute", "peak", 0.875)),
         (work(96, 1), (None, "peak", 1.5)),
@@ -107,6 +115,15 @@ def verdict(placement):
 )
 def test_the_roof_that_binds(place, region, expected):
     assert verdict(place([[region]])[1]) == expected
+
+
+@pytest.mark.parametrize(
+    ("memory", "expected"), [(2e6, ("latency", "L3", 0.18)), (1e9, ("memory", "DRAM", 0.9))]
+)
+def test_a_program_that_fits_in_a_cache_is_not_bound_by_dram(place, memory, expected):
+    placement = place([[work(1, 9)]], totals={"max-rss": memory})[1]
+    assert verdict(placement) == expected
+    assert ("nearer cache" in placement["note"]) == (expected[0] == "memory")
 
 
 def test_single_precision(place):

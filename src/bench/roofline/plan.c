@@ -100,12 +100,13 @@ static void size_thread(struct roofline_plan *plan, struct thread_plan *thread, 
         inner_known &= share > 0;
         inner += share > 0 ? share : 0;
     }
+    /* A cache that resists streaming keeps a part of what is read, so the larger the truer. */
+    double wanted = fmax(8 * inner, (double)LEAST_DRAM_BYTES / plan->count);
     double least = fmax(4 * inner, LEAST_THREAD_DRAM_BYTES);
     if (memory < least)
         plan->missing[LEVEL_DRAM] = "too little memory is free to read well past the caches";
     else
-        thread->bytes[LEVEL_DRAM] =
-            rounded(fmin(memory, fmax(least, (double)LEAST_DRAM_BYTES / plan->count)));
+        thread->bytes[LEVEL_DRAM] = rounded(fmin(memory, fmax(least, wanted)));
 }
 
 int roofline_plan(struct roofline_plan *plan, int threads, struct pool *pool)
