@@ -314,3 +314,9 @@ def test_metrics_of_a_record_use_its_own_cpu(ergmeter, program, tmp_path):
     for part in (summary, summary.region("solve")):
         assert part.value("busy") == pytest.approx(part.value("cpu-time") / part.value("wall-time"))
     assert summary["values"]["topdown.retiring"]["reason"] == "needs ex_ret_ops: not in the record"
+
+
+def test_energy_of_several_packages_is_not_named_after_the_first(read):
+    summary = read("".join(f"S{n},1,{n + 2}.00,Joules,power/energy-pkg/,1000,100.00,,\n" for n in range(2)))
+    assert summary.value("energy.package") == summary.value("energy") == 5
+    assert "energy.package.0" not in summary["values"]

@@ -41,9 +41,9 @@ def test_top_down_shares_are_those_that_perf_printed(ergmeter, captures, machine
 def test_energy_and_memory_traffic(ergmeter, captures):
     file = captures / "outputs/perf-haswell-rapl/perf-stat.txt"
     summary = report(ergmeter, "--cpu", "GenuineIntel-6-3C", "-m", "energy,memory", file)
-    assert summary["values"]["energy"]["parts"] == ["energy.package.0", "energy.dram.0"]
+    assert summary["values"]["energy"]["parts"] == ["energy.package", "energy.dram"]
     assert summary.value("energy") == pytest.approx(232.41 + 25.57)
-    assert summary.value("energy.core.0") == pytest.approx(154.16)
+    assert summary.value("energy.core") == pytest.approx(154.16)
     assert summary.value("power") == pytest.approx(257.98 / 10.38265788)
     assert summary.value("dram-bandwidth") == pytest.approx((76993.25 + 30874.19) * 2**20 / 10.38265788)
 

@@ -7,12 +7,12 @@
 
 #include <math.h>
 
-static const char ALL_PACKAGES[] = "all packages, as perf adds them";
 static const char HYBRID_SCALING[] = "perf scales a task's counts on each kind of core as if it had run "
                                      "there throughout: ratios within one kind "
                                      "hold, but not sums over both or their weights";
 
-/* perf's own events, and those that ergmeter has under other names. */
+/* perf's own events, and those that ergmeter has under other names. Energy is of all packages, so has no
+ * number. */
 static const struct {
     const char *event;
     struct channel channel;
@@ -20,11 +20,11 @@ static const struct {
     {"duration_time", {.name = "wall-time"}},
     {"user_time", {.name = "user-time"}},
     {"system_time", {.name = "system-time"}},
-    {"power/energy-pkg/", {.name = "energy.package.0", .reason = ALL_PACKAGES, .flags = CHANNEL_COMPONENT}},
-    {"power/energy-ram/", {.name = "energy.dram.0", .reason = ALL_PACKAGES, .flags = CHANNEL_COMPONENT}},
-    {"power/energy-cores/", {.name = "energy.core.0", .inside = "energy.package.0"}},
-    {"power_core/energy-core/", {.name = "energy.core.0", .inside = "energy.package.0"}},
-    {"power/energy-gpu/", {.name = "energy.uncore.0", .inside = "energy.package.0"}},
+    {"power/energy-pkg/", {.name = "energy.package", .flags = CHANNEL_COMPONENT}},
+    {"power/energy-ram/", {.name = "energy.dram", .flags = CHANNEL_COMPONENT}},
+    {"power/energy-cores/", {.name = "energy.core", .inside = "energy.package"}},
+    {"power_core/energy-core/", {.name = "energy.core", .inside = "energy.package"}},
+    {"power/energy-gpu/", {.name = "energy.uncore", .inside = "energy.package"}},
     {"power/energy-psys/", {.name = "energy.psys", .flags = CHANNEL_WHOLE}},
 };
 
