@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "core/cpu_id.h"
+#include "metrics/cpu_name.h"
 #include "os/files.h"
 #include "os/host.h"
 
@@ -148,6 +149,9 @@ int record_write_machine(const char *folder, uint64_t run)
     json_put_string(&json, "kernel", system.release);
     json_put_string(&json, "architecture", system.machine);
     json_put_string(&json, "cpu", cpu.name);
+    struct pool pool = {0};
+    json_put_string(&json, "cpuid", cpu_name_of(&cpu, &pool));
+    pool_free(&pool);
     json_put_string(&json, "vendor", cpu.vendor);
     json_put_number(&json, "family", (double)cpu.family);
     json_put_number(&json, "model", (double)cpu.model);

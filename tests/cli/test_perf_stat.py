@@ -320,3 +320,28 @@ def test_energy_of_several_packages_is_not_named_after_the_first(read):
     summary = read("".join(f"S{n},1,{n + 2}.00,Joules,power/energy-pkg/,1000,100.00,,\n" for n in range(2)))
     assert summary.value("energy.package") == summary.value("energy") == 5
     assert "energy.package.0" not in summary["values"]
+
+
+@pytest.mark.parametrize(
+    "cpuinfo, name",
+    [
+        ("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 143\nstepping : 8", "GenuineIntel-6-8F-8"),
+        (
+            "CPU implementer : 0x41\nCPU variant : 0x0\nCPU part : 0xd49\nCPU revision : 3",
+            "Arm-0x41-0xD49-r0p3",
+        ),
+        # A small vendor number, and one of 64 bits that JSON's numbers cannot hold.
+        (
+            "isa : rv64imafdc\nmvendorid : 0x31\nmarchid : 0x8000000000000007\nmimpid : 0x1",
+            "RISCV-0x31-0x8000000000000007-0x1",
+        ),
+    ],
+    ids=["x86", "Arm", "RISC-V"],
+)
+def test_a_record_names_its_cpu(ergmeter, tmp_path, cpuinfo, name):
+    (tmp_path / "root/proc").mkdir(parents=True)
+    (tmp_path / "root/proc/cpuinfo").write_text(f"processor : 0\n{cpuinfo}\n")
+    (tmp_path / "own").write_text(f'cpu {name}\nmetric two "" "Two" = 2 * {{wall-time}} / {{wall-time}}\n')
+    ergmeter("run", "-o", tmp_path / "r", "true", env={"ERGMETER_SYSROOT": tmp_path / "root"})
+    assert f'"cpuid": "{name}"' in next((tmp_path / "r").glob("machine-*")).read_text()
+    assert report(ergmeter, tmp_path / "r", "-m", "two", "--metrics-file", tmp_path / "own").value("two") == 2

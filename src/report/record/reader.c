@@ -1,7 +1,6 @@
 #include "report/record/reader.h"
 
 #include "base/error.h"
-#include "metrics/cpu_name.h"
 #include "report/record/lines.h"
 
 #include <errno.h>
@@ -191,19 +190,10 @@ static void read_regions(struct summary *summary, struct record_file *file)
 static void read_machine(struct summary *summary, struct record_file *file)
 {
     for (const char *type; (type = record_file_next(file));) {
-        const char *vendor = member_string(file->line, "vendor");
-        if (strcmp(type, "machine") != 0 || !vendor)
+        if (strcmp(type, "machine") != 0)
             continue;
-        struct cpu_id id = {.family = member_int(file->line, "family", -1),
-                            .model = member_int(file->line, "model", -1),
-                            .stepping = member_int(file->line, "stepping", -1)};
-        snprintf(id.vendor, sizeof(id.vendor), "%s", vendor);
-        /* Not by "architecture", which under a sysroot is the host's. Arm's implementers start at 'A'. */
-        id.architecture = id.family < 0     ? CPU_UNKNOWN
-                          : id.family < 'A' ? CPU_X86
-                          : id.family < 256 ? CPU_ARM
-                                            : CPU_RISCV;
-        const char *name = cpu_name_of(&id, &summary->pool);
+        const char *recorded = member_string(file->line, "cpuid");
+        const char *name = recorded ? pool_string(&summary->pool, recorded) : "unknown";
         if (!summary->cpu)
             summary->cpu = name;
         else if (strcmp(summary->cpu, name) != 0)
