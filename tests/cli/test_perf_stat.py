@@ -345,3 +345,22 @@ def test_a_record_names_its_cpu(ergmeter, tmp_path, cpuinfo, name):
     ergmeter("run", "-o", tmp_path / "r", "true", env={"ERGMETER_SYSROOT": tmp_path / "root"})
     assert f'"cpuid": "{name}"' in next((tmp_path / "r").glob("machine-*")).read_text()
     assert report(ergmeter, tmp_path / "r", "-m", "two", "--metrics-file", tmp_path / "own").value("two") == 2
+
+
+FP = "fp_arith_inst_retired"
+
+
+@pytest.mark.parametrize(
+    "cpu, wide, operations",
+    [
+        ("6-8F", {f"{FP}.4_flops": 100, f"{FP}.8_flops": 1000, f"{FP}.512b_packed_single": 10000}, 168421),
+        ("6-9E", {f"{FP}.4_flops": 100, f"{FP}.256b_packed_single": 1000}, 8421),
+        ("6-9E", {f"cpu/{FP}.128b_packed_single,umask=0x18/": 100, f"{FP}.256b_packed_single": 1000}, 8421),
+    ],
+)
+def test_flops_from_the_combined_events_of_perfs_metrics(read, cpu, wide, operations):
+    counts = {f"{FP}.scalar": 1, f"{FP}.128b_packed_double": 10} | wide
+    text = rows(*counts.items()) + "2000000000,ns,duration_time,1000,100.00,,\n"
+    summary = read(text, "--cpu", f"GenuineIntel-{cpu}", "-m", "flops")
+    assert (summary.value("flop-rate"), summary.value("flop-rate.scalar")) == (operations / 2, 0.5)
+    assert summary.status("flop-rate.double") == "unavailable"

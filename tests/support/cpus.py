@@ -179,6 +179,7 @@ LIBPFM_DIFFERS = [
 NEITHER_KNOWS = [
     # From github.com/intel/perfmon.
     ("intel-.*", "sw_prefetch_access.any"),
+    ("intel-.*", "fp_arith_inst_retired.scalar fp_arith_inst_retired.4_flops fp_arith_inst_retired.8_flops"),
     (
         "intel-(alderlake|meteorlake|sierraforest|lunarlake|arrowlake).*",
         """br_inst_retired.near_call dtlb_load_misses.walk_completed dtlb_store_misses.walk_completed
