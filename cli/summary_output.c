@@ -8,6 +8,15 @@
 
 #include <string.h>
 
+/* CSV has no place for them, and one may say that rows are missing. */
+static void print_warnings(const struct summary *summary)
+{
+    struct text out = {0};
+    render_warnings_text(summary, &out);
+    text_drain(&out, stderr);
+    text_free(&out);
+}
+
 int summary_output(const struct summary *summary, const struct arguments *arguments, struct outputs *outputs)
 {
     bool whole = true;
@@ -28,6 +37,8 @@ int summary_output(const struct summary *summary, const struct arguments *argume
         whole &= !out.failed;
         text_free(&out);
     }
+    if (outputs->csv.stream && !outputs->text.stream && !outputs->json.stream)
+        print_warnings(summary);
     int result = outputs_close(outputs);
     return result == 0 && !whole ? fail_no_memory() : result;
 }

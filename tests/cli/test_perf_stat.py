@@ -364,3 +364,10 @@ def test_flops_from_the_combined_events_of_perfs_metrics(read, cpu, wide, operat
     summary = read(text, "--cpu", f"GenuineIntel-{cpu}", "-m", "flops")
     assert (summary.value("flop-rate"), summary.value("flop-rate.scalar")) == (operations / 2, 0.5)
     assert summary.status("flop-rate.double") == "unavailable"
+
+
+@pytest.mark.parametrize("good, damaged", [(": 100.00,", ": 1.0E+02,"), ('"2077.81"', '"20 77.81"')])
+def test_a_damaged_number_is_not_read_in_part_and_csv_does_not_hide_that(ergmeter, good, damaged):
+    done = ergmeter("report", *ZEN4, "-", "--csv", "-", input=JSON.replace(good, damaged, 1))
+    assert ",cycles,8000000000," in done.stdout and "task-clock" not in done.stdout
+    assert "skipped 1 line" in done.stderr
