@@ -15,6 +15,9 @@ static const double ONE_KIND_OF_CORE = 0.8;
 /* Top-down's own approximations, as under SMT, are small beside the thresholds of a finding. */
 static enum erg_status standing(const struct value *value)
 {
+    /* Counters that take turns by pass are no worse than those that do so within one. */
+    if (value->across_passes && value->of_counts <= ERG_SCALED)
+        return ERG_SCALED;
     return starts_with(value->public.name, "topdown.") ? value->of_counts : value->public.status;
 }
 
@@ -31,6 +34,9 @@ static double measured(const struct erg_values *values, const char *name)
 
 static const struct value *find_metric(const struct facts *facts, const char *name)
 {
+    /* E-cores have no memory-bound, and their core-bound is not the rest of the back end but a small part. */
+    if (strcmp(name, "topdown.core-bound") == 0 && !find_metric(facts, "topdown.memory-bound"))
+        return NULL;
     char of_core[CHANNEL_NAME_MAX];
     snprintf(of_core, sizeof(of_core), "%s%s", name, facts->core_suffix);
     const struct value *value = values_find(facts->values, of_core);
@@ -124,6 +130,7 @@ static const struct {
 } metric_phrases[] = {
     {SHOW_MEMORY, "topdown.memory-bound", "", 100, "% of slots waited for memory"},
     {SHOW_CORE, "topdown.core-bound", "", 100, "% of slots waited for execution units or results"},
+    {SHOW_MEMORY, "topdown.resource-bound", "", 100, "% of slots found a queue or buffer full"},
     {SHOW_CORE, "topdown.heavy-operations", "", 100, "% of slots went to complex instructions"},
     {SHOW_FETCH, "topdown.fetch-latency", "", 100, "% of slots were lost to fetch latency"},
     {SHOW_FETCH, "topdown.fetch-bandwidth", "", 100, "% to fetch bandwidth"},
@@ -146,8 +153,14 @@ static const struct {
 
 struct sentence {
     struct text text;
-    bool scaled;
+    bool scaled, across_passes;
 };
+
+static void note_standing(struct sentence *sentence, const struct value *value)
+{
+    sentence->scaled |= standing(value) == ERG_SCALED;
+    sentence->across_passes |= value->across_passes;
+}
 
 static void add_figure(struct sentence *sentence, const char *joint, const char *before, double figure,
                        int decimals, const char *after)
@@ -185,7 +198,7 @@ static void describe_time(const struct facts *facts, unsigned evidence, struct s
         if (facts->major_faults > 0)
             add_figure(out, ", ", "", facts->major_faults, 0, " of them from storage");
     }
-    if (evidence & SHOW_IO && facts->storage_bytes > 0)
+    if (evidence & SHOW_IO && facts->storage_bytes >= 0.01 * 0x1p20)
         add_figure(out, "; ", "", facts->storage_bytes / 0x1p20, 2, " MiB went to or came from storage");
     if (evidence & SHOW_IO && facts->io_calls > 1)
         add_figure(out, "; ", "it made ", facts->io_calls, 0, " calls to read or write");
@@ -202,7 +215,8 @@ static void describe_slots(const struct facts *facts, struct sentence *out)
     add_figure(out, ", ", "", 100 * facts->speculation, 0, "% went to bad speculation");
     add_figure(out, ", ", "", 100 * facts_metric(facts, "topdown.smt-contention"), 0,
                "% to the core's other thread");
-    out->scaled |= standing(find_metric(facts, "topdown.retiring")) == ERG_SCALED;
+    note_standing(out, find_metric(facts, "topdown.retiring"));
+    note_standing(out, find_metric(facts, "topdown.backend-bound"));
 }
 
 const char *facts_describe(const struct facts *facts, unsigned evidence, struct pool *pool)
@@ -218,12 +232,13 @@ const char *facts_describe(const struct facts *facts, unsigned evidence, struct 
         double figure = value->public.value * metric_phrases[i].scale;
         add_figure(&out, "; ", metric_phrases[i].before, figure,
                    metric_phrases[i].scale == 100 ? 0 : 1 + (figure < 10), metric_phrases[i].after);
-        out.scaled |= standing(value) == ERG_SCALED;
+        note_standing(&out, value);
     }
     if (out.text.length && out.text.data[0] >= 'a')
         out.text.data[0] -= 'a' - 'A';
+    const char *caveat = out.scaled ? " (from counters that took turns)" : "";
     const char *sentence = pool_printf(pool, "%s%s.", text_string(&out.text),
-                                       out.scaled ? " (from counters that took turns)" : "");
+                                       out.across_passes ? " (from several passes of the command)" : caveat);
     pool->failed |= out.text.failed;
     text_free(&out.text);
     return sentence;

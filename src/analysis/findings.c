@@ -53,9 +53,14 @@ static bool waits_for_pages(const struct facts *facts)
     return waits_for_storage(facts) && facts->major_faults >= 0.5 * facts->waits;
 }
 
+static bool is_on_cpu(const struct facts *facts)
+{
+    return facts->busy >= MOSTLY_BUSY;
+}
+
 static bool is_in_kernel(const struct facts *facts)
 {
-    return facts->busy >= MOSTLY_BUSY && facts->system >= 0.3 * facts->cpu;
+    return is_on_cpu(facts) && facts->system >= 0.3 * facts->cpu;
 }
 
 /* A fault takes from under 1 µs to some 10 µs in a virtual machine. */
@@ -71,9 +76,15 @@ static bool is_copying(const struct facts *facts)
            (facts->system <= 5e-6 * facts->io_calls || facts->storage_bytes >= 2e8 * facts->system);
 }
 
+/* Not even clearing a huge page takes that long. */
+static bool is_calling(const struct facts *facts)
+{
+    return is_in_kernel(facts) && facts->system >= 2e-3 * facts->faults;
+}
+
 static bool is_computing(const struct facts *facts)
 {
-    return facts->busy >= MOSTLY_BUSY && facts->system < 0.3 * facts->cpu;
+    return is_on_cpu(facts) && facts->system < 0.3 * facts->cpu;
 }
 
 /* ---- What the CPU did with it, by its counters ---- */
@@ -193,6 +204,8 @@ static bool is_scalar(const struct facts *facts)
 
 enum { SHOW_PIPELINE = SHOW_TIME | SHOW_SLOTS | SHOW_IPC };
 
+static const char COUNT_CALLS[] = "Count the calls with `strace -c -f`, then batch or avoid the commonest.";
+
 static const struct rule {
     const char *bound;
     bool (*holds)(const struct facts *facts);
@@ -219,9 +232,10 @@ static const struct rule {
      "Reuse buffers and processes instead of making new ones, or use huge pages."},
     {"io-calls", is_copying, SHOW_TIME | SHOW_KERNEL | SHOW_IO,
      "I/O: the kernel is busy with its reads and writes.", "Move less data, in fewer and larger calls."},
+    {"kernel", is_calling, SHOW_TIME | SHOW_KERNEL | SHOW_IO, "Much of its time goes to system calls.",
+     COUNT_CALLS},
     {"kernel", is_in_kernel, SHOW_TIME | SHOW_KERNEL | SHOW_FAULTS | SHOW_IO,
-     "Much of its time goes to the kernel, for system calls or page faults.",
-     "Count the calls with `strace -c -f`, then batch or avoid the commonest."},
+     "Much of its time goes to the kernel, for system calls or page faults.", COUNT_CALLS},
 
     {"memory-bandwidth", is_memory_bandwidth, SHOW_PIPELINE | SHOW_MEMORY,
      "Bound by memory, most likely its bandwidth.",
@@ -267,6 +281,8 @@ static const struct rule {
     {"computing", is_computing, SHOW_PIPELINE | SHOW_KERNEL,
      "Computing: it is busy in its own code or its libraries.",
      "Find the hot functions with `ergmeter profile`; on a CPU with counters, -m why says what slows them."},
+    {"on-cpu", is_on_cpu, SHOW_PIPELINE, "Running, not waiting: it is busy in its own code or in the kernel.",
+     "Tell the two apart with -m why, and find the hot functions with `ergmeter profile`."},
 };
 
 bool finding_make(struct finding *finding, const struct erg_values *values, enum finding_scope scope,

@@ -103,8 +103,9 @@ static void take_pass(struct value *value, const struct value *input)
 {
     if (value->pass && input->pass && value->pass != input->pass) {
         demote(&value->public, ERG_ESTIMATED, "its inputs come from different passes of the command", NULL);
-        value->of_counts = ERG_ESTIMATED;
+        value->across_passes = true;
     }
+    value->across_passes |= input->across_passes;
     value->pass = input->pass ? input->pass : value->pass;
 }
 
@@ -227,7 +228,8 @@ static const struct value *evaluate(struct evaluation *evaluation, const struct 
         value->pass = value->tally.pass ? value->tally.pass : 1;
         evaluate_tally(value, evaluation->pool);
     }
-    if (!channel_is_metric(channel) || !value_is_available(value))
+    bool inherits = channel_is_metric(channel) || (channel->kind == CHANNEL_FORMULA && value->across_passes);
+    if (!inherits || !value_is_available(value))
         value->of_counts = value->public.status;
     mention_scaling(value, evaluation->pool);
     evaluation->depth--;

@@ -9,7 +9,8 @@ struct value {
     struct tally tally; /* of a channel that is read */
     const char *parts;  /* of a sum: those that were added */
     unsigned pass;      /* of the command, from 1, that it or its last input comes from; 0 for a constant */
-    enum erg_status of_counts;       /* its status, were the metrics that it rests on all exact */
+    enum erg_status of_counts; /* its status, were its metrics all exact and its inputs of one pass */
+    bool across_passes;
     bool stood_still, machine_lacks; /* two of the reasons to be unavailable */
 };
 

@@ -8,6 +8,7 @@
 enum { LINE_WIDTH = 100, INDENT = 4 };
 
 static const double COSTLY_SHARE = 0.05;
+static const double MAIN_SHARE = 0.8;
 /* With less time than this to each call, the system calls of the edges would be what is judged. */
 static const double SHORTEST_JUDGED_CALL = 50e-6;
 
@@ -57,13 +58,24 @@ static bool judge(struct findings *findings, const struct region *region, const 
     return found;
 }
 
+/* On a loaded machine a busy command looks half idle, until its time in the run queue is known. */
+static bool may_have_stood_in_line(const struct summary *summary)
+{
+    const struct value *wall = values_find(&summary->values, "wall-time");
+    const struct value *forced = values_find(&summary->values, "forced-switches");
+    return value_is_available(wall) && wall->public.value >= SHORTEST_JUDGED_TIME &&
+           value_is_available(forced) && forced->public.value >= 10 &&
+           !values_find(&summary->values, "run-queue-time");
+}
+
 struct findings summary_findings(const struct summary *summary, struct pool *pool)
 {
     struct findings findings = {0};
     /* Merged runs may be of different commands, and those that overlap share their wall time. */
-    if (summary->distinct_runs == 1)
-        judge(&findings, NULL, &summary->values,
-              is_of_cpus(summary->first_run) ? FINDING_OF_CPUS : FINDING_OF_TASK, pool);
+    if (summary->distinct_runs == 1 &&
+        !judge(&findings, NULL, &summary->values,
+               is_of_cpus(summary->first_run) ? FINDING_OF_CPUS : FINDING_OF_TASK, pool))
+        findings.command_lacks_channels = may_have_stood_in_line(summary);
     const struct region *costly[MOST_JUDGED_REGIONS + 1];
     size_t count = costly_regions(summary, costly);
     for (size_t i = 0; i < count; i++) {
@@ -84,12 +96,29 @@ static void add_path(const struct region *region, struct text *out)
     text_printable(out, region->name);
 }
 
+/* By default regions have only their time, but one that lasts nearly throughout shares the run's finding. */
+static void add_main_region(const struct summary *summary, struct text *out)
+{
+    const struct value *wall = values_find(&summary->values, "wall-time");
+    if (!value_is_available(wall) || summary->root.child_time > 1.01 * wall->public.value)
+        return;
+    for (const struct region *region = region_next(&summary->root); region; region = region_next(region)) {
+        double share = region_self_time(region) / wall->public.value;
+        if (region->threads == 1 && share >= MAIN_SHARE) {
+            text_printf(out, " (%.0f%% of its time in region ", fmin(100, 100 * share));
+            add_path(region, out);
+            text_add(out, ")");
+        }
+    }
+}
+
 static void add_title(const struct summary *summary, const struct region *region, struct pool *pool,
                       struct text *out)
 {
     text_add(out, "  ");
     if (!region) {
         text_printable(out, summary->first_run->subject ? summary->first_run->subject : "the command");
+        add_main_region(summary, out);
     } else {
         text_add(out, "region ");
         add_path(region, out);
@@ -116,7 +145,7 @@ static void add_wrapped(const char *words, struct text *out)
 static bool is_first_of_its_kind(const struct findings *findings, size_t index)
 {
     for (size_t i = 0; i < index; i++)
-        if (findings->items[i].finding.bound == findings->items[index].finding.bound)
+        if (findings->items[i].finding.advice == findings->items[index].finding.advice)
             return false;
     return true;
 }
@@ -125,7 +154,8 @@ void render_findings_text(const struct summary *summary, struct text *out)
 {
     struct pool pool = {0};
     struct findings findings = summary_findings(summary, &pool);
-    text_add(out, findings.count ? "\nfindings:\n" : findings.regions_lack_channels ? "\n" : "");
+    bool has_hint = findings.regions_lack_channels || findings.command_lacks_channels;
+    text_add(out, findings.count ? "\nfindings:\n" : has_hint ? "\n" : "");
     for (size_t i = 0; i < findings.count; i++) {
         const struct finding *finding = &findings.items[i].finding;
         add_title(summary, findings.items[i].region, &pool, out);
@@ -134,8 +164,9 @@ void render_findings_text(const struct summary *summary, struct text *out)
         if (is_first_of_its_kind(&findings, i))
             add_wrapped(finding->advice, out);
     }
-    if (findings.regions_lack_channels)
-        text_add(out, "  To learn what bounds each region, use `ergmeter run -m why`.\n");
+    if (has_hint)
+        text_printf(out, "  To learn what bounds %s, use `ergmeter run -m why`.\n",
+                    findings.regions_lack_channels ? "each region" : "the command");
     out->failed |= pool.failed;
     pool_free(&pool);
 }

@@ -15,7 +15,8 @@ struct placed_finding {
 struct findings {
     struct placed_finding items[1 + MOST_JUDGED_REGIONS];
     size_t count;
-    bool regions_lack_channels; /* a costly one did not measure what the rules need */
+    /* A long command, or a costly region, has no finding and did not measure all that the rules use. */
+    bool command_lacks_channels, regions_lack_channels;
 };
 
 struct findings summary_findings(const struct summary *summary, struct pool *pool);

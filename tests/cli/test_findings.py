@@ -82,7 +82,10 @@ def test_synchronous_writes_wait_for_storage(ergmeter, script, tmp_path):
 def test_a_default_run_judges_the_command_and_points_to_the_rest(ergmeter, script, tmp_path):
     text = ergmeter("run", "-o", tmp_path, *script("+a repeat 40 [ sleep 4 ] -a")).stderr
     assert bounds(report(ergmeter, tmp_path)) == {None: "waiting"}
-    assert "findings:\n  the command\n    Waiting" in text
+    summary = report(ergmeter, tmp_path)
+    share = summary.region("a").value("wall-time") / summary.value("wall-time")
+    where = f" ({100 * share:.0f}% of its time in region a)" if share >= 0.8 else ""
+    assert f"findings:\n  the command{where}\n    Waiting" in text
     assert HINT in text.splitlines()[-1]
     assert "forced-switches" not in text
     assert bounds(report(ergmeter, tmp_path)) == {None: "waiting"}
@@ -132,3 +135,10 @@ def test_counts_from_real_cpus(ergmeter, captures, file, cpu, bound, evidence):
     assert summary.value("topdown.retiring") > 0
     assert bounds(summary) == ({None: bound} if bound else {})
     assert not bound or evidence in summary["findings"][0]["evidence"]
+
+
+def test_cpu_time_alone_tells_running_from_not_running(ergmeter, script):
+    summary = measure(ergmeter, "-e", "cpu-time", *script("+work count 120 -work +rest sleep 120 -rest"))
+    work = summary.region("work")
+    assert bounds(summary)["rest"] == "off-cpu"
+    assert (bounds(summary).get("work") == "on-cpu") == (work.value("cpu-time") >= 0.7 * work.value("wall-time"))

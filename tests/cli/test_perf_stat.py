@@ -332,7 +332,7 @@ def test_energy_of_several_packages_is_not_named_after_the_first(read):
         ),
         # A small vendor number, and one of 64 bits that JSON's numbers cannot hold.
         (
-            "isa : rv64imafdc\nmvendorid : 0x31\nmarchid : 0x8000000000000007\nmimpid : 0x1",
+            "hart : 0\nisa : rv64imafdc\nmvendorid : 0x31\nmarchid : 0x8000000000000007\nmimpid : 0x1",
             "RISCV-0x31-0x8000000000000007-0x1",
         ),
     ],

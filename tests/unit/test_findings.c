@@ -11,17 +11,21 @@
 
 static struct pool pool;
 
-/* From "name=1 other=2* third=3?", with the marks of the tables for scaled and estimated. */
+/* From "name=1 other=2* third=3?", with the marks of the tables for scaled and estimated; + is across passes.
+ */
 static struct finding judge(const char *list, enum finding_scope scope)
 {
     struct value items[32];
     struct erg_values values = {items, 0};
-    for (char *at = (char *)list; *at; at += strspn(at, "*? ")) {
+    for (char *at = (char *)list; *at; at += strspn(at, "*?+ ")) {
         int length = (int)strcspn(at, "=");
         struct erg_value value = {.name = pool_printf(&pool, "%.*s", length, at)};
         value.value = parse_double(at + length + 1, &at);
+        bool across_passes = *at == '+';
         value.status = *at == '*' ? ERG_SCALED : *at == '?' ? ERG_ESTIMATED : ERG_MEASURED;
         items[values.count++] = (struct value){.public = value};
+        items[values.count - 1].across_passes = across_passes;
+        items[values.count - 1].public.status = across_passes ? ERG_ESTIMATED : value.status;
     }
     struct finding finding;
     return finding_make(&finding, &values, scope, &pool) ? finding : (struct finding){"", "", "", ""};
@@ -65,6 +69,10 @@ static void time_on_the_cpu(void **state)
     BOUND("computing", "wall-time=1 cpu-time=.65 system-time=0 run-queue-time=.35");
     BOUND("page-faults", KERNEL "page-faults=4e5");
     BOUND("kernel", KERNEL "page-faults=4e3");
+    struct finding calls = judge(KERNEL "page-faults=90 storage-traffic=4096", FINDING_OF_TASK);
+    assert_string_equal(calls.verdict, "Much of its time goes to system calls.");
+    assert_null(strstr(calls.evidence, "MiB"));
+    BOUND("on-cpu", "wall-time=1 cpu-time=1");
     BOUND("io-calls", KERNEL "page-faults=4e5 io.read-calls=1e6 io.write-calls=1e6");
     assert_string_equal(judge("wall-time=2 cpu-time=15 system-time=1.5", FINDING_OF_TASK).evidence,
                         "It kept 7.5 CPUs busy over 2.00 s; 10% of its CPU time was in the kernel.");
@@ -106,7 +114,12 @@ static void kinds_of_core(void **state)
 #define HYBRID BUSY BACKEND "topdown.memory-bound.p-core=.6 topdown.core-bound.e-core=.6 "
 #define BOTH HYBRID "topdown.retiring.p-core=.2 topdown.retiring.e-core=.2 "
     BOUND("memory", BOTH "topdown.slots=9e9 topdown.slots.e-core=1e8");
-    BOUND("core", BOTH "topdown.slots=9e9 topdown.slots.e-core=8e9");
+#define ON_E_CORES BOTH "topdown.slots=9e9 topdown.slots.e-core=8e9 topdown.resource-bound.e-core=.1 "
+    BOUND("backend", ON_E_CORES);
+    BOUND("memory", ON_E_CORES "llc-mpki=9");
+    const char *evidence = judge(ON_E_CORES, FINDING_OF_TASK).evidence;
+    assert_non_null(strstr(evidence, "10% of slots found a queue or buffer full"));
+    assert_null(strstr(evidence, "execution units"));
     BOUND("backend", BOTH "topdown.slots=9e9 topdown.slots.e-core=4e9");
     BOUND("backend", BOTH "topdown.slots.e-core=4e9");
     BOUND("memory", HYBRID "topdown.retiring.p-core=.2");
@@ -130,10 +143,13 @@ static void weak_evidence(void **state)
     BOUND("", "wall-time=1 cpu-time=.5 system-time=0 context-switches=3 forced-switches=0");
     BOUND("", "wall-time=1? cpu-time=1 system-time=0 cycles=3e9 " BACKEND);
     BOUND("", "wall-time=1 cpu-time=.1?");
-    BOUND("", "wall-time=1 cpu-time=1");
     BOUND("computing", BUSY SLOTS(.2, .3, .3, .7));
     BOUND("backend", BUSY SCALED_BACKEND);
-    BOUND("", "wall-time=.2 cpu-time=.2 " SCALED_BACKEND);
+    BOUND("on-cpu", "wall-time=.2 cpu-time=.2 " SCALED_BACKEND);
+    BOUND("memory", BUSY "ipc=.3 llc-mpki=30+");
+    assert_non_null(strstr(judge(BUSY "ipc=.3 llc-mpki=30+", FINDING_OF_TASK).evidence, "several passes"));
+    BOUND("computing", BUSY "ipc=.3 llc-mpki=30?");
+    BOUND("on-cpu", "wall-time=.2 cpu-time=.2 ipc=.3 llc-mpki=30+");
     /* Without CPU time, cycles tell how much the counters saw. */
     BOUND("backend", "wall-time=1 cycles=3e9 " BACKEND);
     BOUND("", "wall-time=1 cycles=3e7 " BACKEND);
