@@ -160,7 +160,8 @@ def test_the_real_perf(read, form, options):
     printed = [int(found[1]) for line in lines if (found := re.search(pattern, line))]
     summary = read(text, *ZEN4)
     assert summary.value("minor-faults") == (printed[-1] if "summary" in options else sum(printed)) > 0
-    assert 0.03 <= summary.value("wall-time") < 10
+    # perf sometimes leaves out the last, partial interval.
+    assert (0.02 if "-I" in options else 0.03) <= summary.value("wall-time") < 10
     assert 0 < summary.value("task-clock") < 1000
     assert (summary["runs"], summary["warnings"]) == (1, [])
 

@@ -11,8 +11,7 @@
 
 static struct pool pool;
 
-/* From "name=1 other=2* third=3?", with the marks of the tables for scaled and estimated; + is across passes.
- */
+/* From "name=1 other=2* third=3?", with the tables' marks for scaled and estimated; + is across passes. */
 static struct finding judge(const char *list, enum finding_scope scope)
 {
     struct value items[32];
@@ -23,8 +22,8 @@ static struct finding judge(const char *list, enum finding_scope scope)
         value.value = parse_double(at + length + 1, &at);
         bool across_passes = *at == '+';
         value.status = *at == '*' ? ERG_SCALED : *at == '?' ? ERG_ESTIMATED : ERG_MEASURED;
-        items[values.count++] = (struct value){.public = value};
-        items[values.count - 1].across_passes = across_passes;
+        items[values.count++] =
+            (struct value){.public = value, .of_counts = value.status, .across_passes = across_passes};
         items[values.count - 1].public.status = across_passes ? ERG_ESTIMATED : value.status;
     }
     struct finding finding;
