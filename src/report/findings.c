@@ -63,9 +63,10 @@ static bool may_have_stood_in_line(const struct summary *summary)
 {
     const struct value *wall = values_find(&summary->values, "wall-time");
     const struct value *forced = values_find(&summary->values, "forced-switches");
-    return value_is_available(wall) && wall->public.value >= SHORTEST_JUDGED_TIME &&
-           value_is_available(forced) && forced->public.value >= 10 &&
-           !values_find(&summary->values, "run-queue-time");
+    forced = forced ? forced : values_find(&summary->values, "context-switches");
+    return !summary->first_run->subject && value_is_available(wall) &&
+           wall->public.value >= SHORTEST_JUDGED_TIME && value_is_available(forced) &&
+           forced->public.value >= 10 && !values_find(&summary->values, "run-queue-time");
 }
 
 struct findings summary_findings(const struct summary *summary, struct pool *pool)

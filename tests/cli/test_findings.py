@@ -1,5 +1,6 @@
 """Findings on programs whose behaviour is known."""
 
+import json
 import os
 
 import pytest
@@ -141,4 +142,34 @@ def test_cpu_time_alone_tells_running_from_not_running(ergmeter, script):
     summary = measure(ergmeter, "-e", "cpu-time", *script("+work count 120 -work +rest sleep 120 -rest"))
     work = summary.region("work")
     assert bounds(summary)["rest"] == "off-cpu"
-    assert (bounds(summary).get("work") == "on-cpu") == (work.value("cpu-time") >= 0.7 * work.value("wall-time"))
+    assert (bounds(summary).get("work") == "on-cpu") == (
+        work.value("cpu-time") >= 0.7 * work.value("wall-time")
+    )
+
+
+def record_of(folder, tallies):
+    lines = [{"type": "header", "format": 1, "file": "totals", "run": "1" * 16, "writer": "0" * 16}]
+    for name in tallies:
+        channel = {"name": name, "unit": "s" if name.endswith("-time") else "", "status": "measured"}
+        lines.append({"type": "channel", "kind": "counter", "scope": "thread"} | channel)
+    lines += [{"type": "totals", "tallies": tallies}, {"type": "end", "exit_status": 0}]
+    path = folder / f"totals-{'1' * 16}.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def test_counters_of_several_passes_give_a_finding(ergmeter, tmp_path):
+    tallies = {"wall-time": 1, "cpu-time": 1, "system-time": 0, "cycles": 3e9}
+    tallies["instructions"] = {"amount": 1e9, "span_ns": 10**9, "known_ns": 10**9, "pass": 2}
+    tallies["LLC-load-misses"] = {"amount": 3e7, "span_ns": 10**9, "known_ns": 10**9, "pass": 3}
+    summary = report(ergmeter, record_of(tmp_path, tallies), "-m", "ipc,llc-mpki")
+    assert summary.status("ipc") == summary.status("llc-mpki") == "estimated"
+    assert bounds(summary) == {None: "memory"}
+    assert "several passes" in summary["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize("more, hinted", [({}, True), ({"run-queue-time": 0}, False)])
+def test_a_command_that_may_have_lacked_a_cpu_gets_the_hint(ergmeter, tmp_path, more, hinted):
+    tallies = {"wall-time": 1, "cpu-time": 0.5, "system-time": 0, "context-switches": 90} | more
+    text = ergmeter("report", record_of(tmp_path, tallies)).stdout
+    assert "findings" not in text and (HINT in text) == hinted
