@@ -106,7 +106,9 @@ static void render_text(const void *result, struct text *out)
             table_left(&rows, "%s", definition_keywords[kind]);
             table_left(&rows, "%s", definition->name);
             table_left(&rows, "%s", definition->unit);
-            table_left(&rows, "%s", *definition->about ? definition->about : spelled(definition, &rows.pool));
+            table_left(&rows, "%s%s",
+                       *definition->about ? definition->about : spelled(definition, &rows.pool),
+                       definition->estimated ? " (estimated)" : "");
             table_end_row(&rows);
         }
     }

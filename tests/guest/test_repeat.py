@@ -5,9 +5,10 @@ import pytest
 from support.cross import cross_command
 from support.summary import parse
 
-LOOP = 20000000
+LOOP = 8000000
 MANY = [f"r{'0' * zeros}8:u" for zeros in range(8)]
-REPEAT = f"./ergmeter run --repeat-to-fit --json - -e {','.join(MANY)}"
+RUN = "./ergmeter run --json -"
+REPEAT = f"{RUN} --repeat-to-fit -e {','.join(MANY)}"
 # Prints the number of the pass.
 COUNT = "echo >>passes; wc -l <passes"
 
@@ -18,18 +19,18 @@ metric total "" "all events" = {" + ".join(f"{{{name}}}" for name in MANY)}
 """
 WITH_METRICS = "--metrics-file own -m ends,total"
 SCRIPTS = {
-    "varying": f"exec ./counted_loop calls $({COUNT})",
+    "varying": f"exec ./counted_loop calls $({COUNT}) 1000",
     "failing": f"[ $({COUNT}) = 1 ] || exit 3",
     "interrupting": f"trap '' TERM; [ $({COUNT}) = 1 ] || {{ kill $PPID; sleep 0.1; }}",
     "noting": "{ cat; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; } | md5sum >>notes",
 }
 CASES = {
-    "regions": f"{REPEAT} {WITH_METRICS} -e cpu-time -o record -- ./counted_loop calls 2",
+    "regions": f"{REPEAT} {WITH_METRICS} -e cpu-time -o record -- ./counted_loop calls 2 {LOOP}",
     "record": "./ergmeter report record --json -",
-    "multiplexed": f"./ergmeter run --json - -e {','.join(MANY)} {WITH_METRICS} -- ./counted_loop calls 2",
-    "fits twice": "./ergmeter run --repeat-to-fit --json - -e r8:u,r08:u -- ./counted_loop calls 1",
+    "multiplexed": f"{RUN} -e {','.join(MANY)} {WITH_METRICS} -- ./counted_loop calls 2 {LOOP}",
+    "fits twice": f"{RUN} --repeat-to-fit -e r8:u,r08:u -- ./counted_loop calls 1 {LOOP}",
     **{name: f"{REPEAT} -- sh {name} <cases" for name in SCRIPTS},
-    "libpfm": "./ergmeter run --json - -e arm_ac57::INST_RETIRED:u -- ./counted_loop calls 1",
+    "libpfm": f"{RUN} -e arm_ac57::INST_RETIRED:u -- ./counted_loop calls 1 {LOOP}",
 }
 
 

@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.tools import SOURCE, STRICT, require, run
@@ -67,5 +68,15 @@ def cross_command(build, folder):
     run(compiler, "-shared", "-Wl,-soname,libjansson.so.4", folder / "jansson.c", "-o", jansson)
     includes = [f"-I{SOURCE / name}" for name in ("include", "src", "cli")]
     flags = ["-D_GNU_SOURCE", *includes, "-idirafter", "/usr/include"]
-    run(compiler, *flags, folder / "main.c", *sources, *objects, jansson, "-lm", "-o", folder / "ergmeter")
+    halves = [["main.c", *sources[::2]], sources[1::2]]
+    compiled = [folder / f"{half}.o" for half in range(len(halves))]
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda some, part: run(compiler, *flags, "-r", *some, "-o", part, cwd=folder),
+                halves,
+                compiled,
+            )
+        )
+    run(compiler, *compiled, *objects, jansson, "-lm", "-o", folder / "ergmeter")
     return folder / "ergmeter"
