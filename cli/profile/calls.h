@@ -10,6 +10,7 @@ struct function {
     const char *library;      /* a file's name; "" for none */
     bool is_label;            /* a process's name or [truncated], under which stacks hang */
     struct function *same_as; /* for compiled-at-run-time code, whose name is known only at the end */
+    uint64_t unsampled_runs;  /* of a program's label: processes that ended without a sample */
     char key[20];
     /* These are set by calls_finish. A function counts once in `total` however often it is on a stack. */
     double self, total;

@@ -3,8 +3,9 @@
 #include "report/table.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-enum { FEW_SAMPLES = 50, FILES_NAMED = 5 };
+enum { FILES_NAMED = 5 };
 
 void profile_warn(struct profile *profile, struct pool *pool, const char *format, ...)
 {
@@ -45,6 +46,42 @@ static void warn_of_files(struct profile *profile, struct pool *pool)
         profile_warn(profile, pool, "no names for %zu more files", count - FILES_NAMED);
 }
 
+double profile_unsampled(const struct collector *collector, double counted)
+{
+    const struct sampling *sampling = &collector->sampling;
+    double due = (double)collector->samples;
+    if (sampling->is_clock)
+        due = counted * (double)sampling->plan.rate;
+    else if (sampling->plan.period)
+        due = counted / sampling->channel.scale / (double)sampling->plan.period;
+    return due >= FEW_SAMPLES && collector->sampled < 0.9 * counted ? counted - collector->sampled : 0;
+}
+
+static int by_unsampled_runs(const void *first, const void *second)
+{
+    const struct function *a = *(struct function *const *)first;
+    const struct function *b = *(struct function *const *)second;
+    return (a->unsampled_runs < b->unsampled_runs) - (a->unsampled_runs > b->unsampled_runs);
+}
+
+static void warn_of_short_processes(struct profile *profile, struct pool *pool)
+{
+    const struct spaces *spaces = &profile->collector->spaces;
+    size_t count = spaces->unsampled_count;
+    struct function **programs =
+        count ? pool_copy(pool, (const void *)spaces->unsampled, count * sizeof(struct function *)) : NULL;
+    if (!programs)
+        return;
+    qsort((void *)programs, count, sizeof(struct function *), by_unsampled_runs);
+    const char *list = "";
+    for (size_t i = 0; i < count && i < FILES_NAMED; i++)
+        list = pool_printf(pool, "%s%s%" PRIu64 " of %s", list, i ? ", " : "", programs[i]->unsampled_runs,
+                           programs[i]->name);
+    profile_warn(profile, pool, "processes that ended without a sample: %s%s; to see into them, %s", list,
+                 count > FILES_NAMED ? ", and others" : "",
+                 profile->collector->sampling.plan.period ? "lower --period" : "raise --rate");
+}
+
 static void warn_of_coverage(struct profile *profile, double counted, struct pool *pool)
 {
     const struct collector *collector = profile->collector;
@@ -55,13 +92,13 @@ static void warn_of_coverage(struct profile *profile, double counted, struct poo
     else if (sampling->user_mode_only && sampling->is_clock)
         cause = "short threads give none, nor does the kernel to this user (sudo sysctl "
                 "kernel.perf_event_paranoid=1)";
-    else if (sampling->is_clock)
-        cause = "threads that end within a period give none, nor does time that a hypervisor took";
-    double due = sampling->is_clock ? counted * (double)sampling->plan.rate : (double)collector->samples;
-    if (due >= FEW_SAMPLES && collector->sampled < 0.9 * counted)
-        profile_warn(profile, pool, "the samples stand for %.0f%% of the command's %s of %s: %s",
-                     100 * collector->sampled / counted, sampling->plan.event,
+    double unsampled = profile_unsampled(collector, counted);
+    if (unsampled > 0) {
+        profile_warn(profile, pool, "no sample stands for %.0f%% of the command's %s of %s: %s",
+                     100 * unsampled / counted, sampling->plan.event,
                      format_quantity(pool, counted, sampling->channel.unit), cause);
+        warn_of_short_processes(profile, pool);
+    }
     if (collector->samples < FEW_SAMPLES && (!profile->region || marks_were_opened(&collector->marks)))
         profile_warn(profile, pool, "too few samples to trust, of %s in all%s: %s, or run for longer",
                      format_quantity(pool, counted, sampling->channel.unit),

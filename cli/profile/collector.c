@@ -38,12 +38,9 @@ int collector_open(struct collector *collector, pid_t child, const char *region)
     return result < 0 ? result : libdw_load();
 }
 
-static struct call *find_call(struct collector *collector, const struct sample *sample)
+static struct call *find_call(struct collector *collector, struct space *space, const struct sample *sample)
 {
     struct calls *calls = &collector->calls;
-    struct space *space = spaces_find(&collector->spaces, sample->pid);
-    if (!space)
-        return NULL;
     struct call *call = calls_child(calls, &calls->sampled, space->label);
     if (sample->has_user_part) {
         struct stack stack;
@@ -77,16 +74,22 @@ static void list_unpaid(struct collector *collector, struct call *call)
 static void take_sample(struct collector *collector, const struct perf_event_header *record)
 {
     struct sample sample = sampling_parse(&collector->sampling, record);
+    struct space *space = spaces_find(&collector->spaces, sample.pid);
+    if (!space)
+        return;
+    space->was_sampled = true;
     collector->sampled += sample.weight;
     collector->missed_ticks += sample.missed_ticks;
     enum marks_answer answer =
         collector->has_region ? marks_ask(&collector->marks, sample.thread, sample.ns) : MARKS_INSIDE;
     collector->outside_region += answer == MARKS_OUTSIDE;
     collector->forgotten += answer == MARKS_FORGOTTEN;
-    struct call *call = answer == MARKS_INSIDE ? find_call(collector, &sample) : NULL;
+    struct call *call = answer == MARKS_INSIDE ? find_call(collector, space, &sample) : NULL;
     if (!call)
         return;
     collector->samples++;
+    collector->kept += sample.weight;
+    collector->kept_squares += sample.weight * sample.weight;
     call->samples++;
     call->self += sample.weight;
     if (call->unpaid == 0 && sample.weight > 0)
@@ -158,6 +161,14 @@ void collector_pay(struct collector *collector, double joules)
     }
     collector->joules_paid = joules;
     collector->sampled_when_paid = collector->sampled;
+}
+
+void collector_add_unsampled(struct collector *collector, double weight)
+{
+    struct calls *calls = &collector->calls;
+    struct call *call = calls_child(calls, &calls->sampled, calls_function(calls, "[unsampled]", ""));
+    if (call)
+        call->self += weight;
 }
 
 void collector_close(struct collector *collector)

@@ -34,10 +34,23 @@ bool image_is_stale(const struct image *image)
     return stat(image->path, &facts) == 0 && facts.st_ino == image->inode && was_replaced(image, &facts);
 }
 
+/* A running program can be read even after its name was removed, or given to another file. */
+static int open_if_program(const struct image *image, int flags)
+{
+    int fd = sys_open(flags, "/proc/%d/exe", image->mapped_by);
+    struct stat facts;
+    if (fd < 0 || (fstat(fd, &facts) == 0 && facts.st_nlink == 0 && facts.st_ino == image->inode))
+        return fd;
+    close(fd);
+    return -1;
+}
+
 static int open_file(struct image *image)
 {
     const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
-    int fd = sys_open(flags, "/proc/%d/root%s", image->mapped_by, image->path);
+    int fd = open_if_program(image, flags);
+    if (fd < 0)
+        fd = sys_open(flags, "/proc/%d/root%s", image->mapped_by, image->path);
     if (fd < 0)
         fd = open(image->path, flags);
     struct stat facts;

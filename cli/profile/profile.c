@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* The rate is a prime, so as not to keep step with a program's own timers. */
-enum { DEFAULT_RATE = 199, HIGHEST_RATE = 100000, DEFAULT_STACK = 32768, LARGEST_STACK = 65000 };
+enum { DEFAULT_RATE = 293, HIGHEST_RATE = 100000, DEFAULT_STACK = 32768, LARGEST_STACK = 65000 };
 
 /* Soon enough to read a program before a build removes it, and well within what regions' marks remember. */
 static const double DRAIN_PERIOD = 0.1;
@@ -150,13 +150,13 @@ static int open_all(struct job *job, const struct arguments *arguments)
     return result;
 }
 
-static struct erg_value energy_so_far(const struct job *job, struct pool *pool)
+static struct erg_value so_far(const struct job *job, const char *channel, struct pool *pool)
 {
     struct erg_values values =
         values_evaluate(job->run.channels, job->meter.total, NULL, VALUES_OF_RUN, pool);
-    const struct value *energy = values_find(&values, "energy");
-    return energy ? energy->public
-                  : (struct erg_value){.value = NAN, .status = ERG_UNAVAILABLE, .reason = "out of memory"};
+    const struct value *value = values_find(&values, channel);
+    return value ? value->public
+                 : (struct erg_value){.value = NAN, .status = ERG_UNAVAILABLE, .reason = "out of memory"};
 }
 
 /* After the meter has been read, so that the samples and the joules are of the same time. */
@@ -166,7 +166,7 @@ static void collect(struct job *job, bool pays)
     if (!pays)
         return;
     struct pool pool = {0};
-    collector_pay(&job->collector, energy_so_far(job, &pool).value);
+    collector_pay(&job->collector, so_far(job, "energy", &pool).value);
     pool_free(&pool);
 }
 
@@ -189,7 +189,7 @@ static void follow(struct job *job)
 
 static void weigh_by_energy(struct job *job, struct profile *profile)
 {
-    struct erg_value energy = energy_so_far(job, &job->pool);
+    struct erg_value energy = so_far(job, "energy", &job->pool);
     if (energy.status == ERG_UNAVAILABLE) {
         profile_warn(profile, &job->pool, "weighed by %s, since energy is unavailable: %s", profile->weight,
                      energy.reason);
@@ -214,10 +214,20 @@ static void weigh_by_energy(struct job *job, struct profile *profile)
                      slowest->name, slowest->update_period);
 }
 
+/* perf's clock runs on while a hypervisor has the CPU. The scheduler's does not, but it lacks the children
+ * that nobody waited for. */
+static double without_stolen_time(struct job *job, double counted)
+{
+    double scheduled = so_far(job, CPU_TIME, &job->pool).value;
+    return scheduled > 0.9 * job->collector.sampled ? fmin(counted, scheduled) : counted;
+}
+
 static void finish(struct job *job, struct profile *profile)
 {
     struct collector *collector = &job->collector;
     struct sampling_totals totals = sampling_totals(&collector->sampling);
+    if (collector->sampling.is_clock)
+        totals.counted = without_stolen_time(job, totals.counted);
     uint64_t lost = totals.lost > collector->lost ? totals.lost : collector->lost;
     collector->lost = lost > collector->missed_ticks ? lost - collector->missed_ticks : 0;
     *profile = (struct profile){.collector = collector,
@@ -230,6 +240,9 @@ static void finish(struct job *job, struct profile *profile)
     if (job->by_energy)
         weigh_by_energy(job, profile);
     profile_add_caveats(profile, totals.counted, &job->pool);
+    double unsampled = profile_unsampled(collector, totals.counted);
+    if (unsampled > 0 && !job->region && !job->by_energy)
+        collector_add_unsampled(collector, unsampled);
     spaces_close(&collector->spaces);
     calls_finish(&collector->calls, job->by_energy);
     double share = collector->calls.root.total / profile->whole;
@@ -321,7 +334,7 @@ const struct command command_profile = {
     .options =
         (const struct option_spec[]){
             {'e', "event", "NAME", "sample on this counter, such as cache-misses; cpu-time by default"},
-            {0, "rate", "N", "samples a second for each running thread; 199 by default"},
+            {0, "rate", "N", "samples a second for each running thread; 293 by default"},
             {0, "period", "N", "instead, a sample for every N of a counter's events"},
             {0, "weight", "energy", "weigh the stacks by joules"},
             {0, "region", "NAME", "keep only samples of threads that have this region open"},

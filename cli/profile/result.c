@@ -58,6 +58,13 @@ static void add_rows(struct table *table, const struct profile *profile)
     }
 }
 
+/* Of a share, at 95% confidence, if samples fall at random. Unequal weights count as fewer samples. */
+static double margin(const struct collector *collector, double share)
+{
+    double samples = collector->kept * collector->kept / collector->kept_squares;
+    return 1.96 * sqrt(share * (1 - share) / samples);
+}
+
 void profile_text(const struct profile *profile, struct text *out)
 {
     struct pool pool = {0};
@@ -77,6 +84,11 @@ void profile_text(const struct profile *profile, struct text *out)
         add_rows(&table, profile);
         text_add(out, "\n");
         table_finish(&table, "  ", out);
+        if (profile->collector->samples >= FEW_SAMPLES)
+            text_printf(out,
+                        "\nBy chance, a share of 50%% may be off by %.1f points, and one of 10%% by %.1f "
+                        "(95%% confidence).\n",
+                        100 * margin(profile->collector, 0.5), 100 * margin(profile->collector, 0.1));
     }
     for (size_t i = 0; i < profile->warnings.count; i++) {
         text_add(out, i ? "warning: " : "\nwarning: ");

@@ -4,6 +4,8 @@
 #include "profile/collector.h"
 #include "record/writer.h"
 
+enum { FEW_SAMPLES = 50 };
+
 struct profile {
     const struct collector *collector;
     const struct run_totals *run;

@@ -43,6 +43,7 @@ void space_fork(struct spaces *spaces, struct space *child, const struct space *
     empty(spaces, child);
     child->label = parent->label;
     child->threads = 1;
+    child->was_sampled = false;
     if (parent->count && (child->mappings = new_mappings(spaces, parent->count))) {
         child->count = parent->count;
         memcpy(child->mappings, parent->mappings, parent->count * sizeof(struct mapping));
@@ -56,12 +57,28 @@ void space_exec(struct spaces *spaces, struct space *space, const char *name)
     empty(spaces, space);
     space->label = calls_label(spaces->calls, name);
     space->threads = 1;
+    space->was_sampled = false;
+}
+
+static void note_unsampled(struct spaces *spaces, struct function *program)
+{
+    if (!program || program->unsampled_runs++)
+        return;
+    struct function **grown = pool_grow(&spaces->calls->pool, spaces->unsampled, spaces->unsampled_count,
+                                        sizeof(struct function *));
+    if (!grown)
+        return;
+    spaces->unsampled = grown;
+    grown[spaces->unsampled_count++] = program;
 }
 
 void space_end_thread(struct spaces *spaces, struct space *space)
 {
-    if (space && space->threads && --space->threads == 0)
-        empty(spaces, space);
+    if (!space || !space->threads || --space->threads)
+        return;
+    if (!space->was_sampled)
+        note_unsampled(spaces, space->label);
+    empty(spaces, space);
 }
 
 static struct image *find_image(struct spaces *spaces, pid_t pid, const struct mapped_file *file)

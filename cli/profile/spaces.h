@@ -16,6 +16,7 @@ struct space {
     size_t count;
     struct jit jit;
     struct space *next;
+    bool was_sampled;
 };
 
 /* Set the first two, and zero the rest. */
@@ -25,6 +26,8 @@ struct spaces {
     struct map by_pid, images_by_name;
     struct space *all;
     struct image *images;
+    struct function **unsampled; /* programs of which a process ended without a sample */
+    size_t unsampled_count;
 };
 
 struct mapped_file {

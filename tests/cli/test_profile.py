@@ -23,14 +23,22 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 
 class Profile(dict):
+    """Shares are of what was sampled, since a busy machine leaves a varying part unsampled."""
+
+    def weight(self, name, key="total"):
+        return sum(f[key] for f in self["functions"] if f["name"] == name)
+
+    @property
+    def sampled(self):
+        return self["weight"]["value"] - self.weight("[unsampled]")
+
     def share(self, name, key="total"):
-        return sum(f[key] for f in self["functions"] if f["name"] == name) / self["weight"]["value"]
+        return self.weight(name, key) / self.sampled
 
     def under(self, pattern):
         """The share of the stacks in which a pattern is found."""
-        return sum(n for stack, n in self.stacks.items() if re.search(pattern, stack)) / sum(
-            self.stacks.values()
-        )
+        stacks = {stack: n for stack, n in self.stacks.items() if stack != "[unsampled]"}
+        return sum(n for stack, n in stacks.items() if re.search(pattern, stack)) / sum(stacks.values())
 
     def warns(self, words):
         return any(words in warning for warning in self["warnings"])
@@ -107,8 +115,25 @@ def test_75_to_25_at_the_default_rate(profile, hotspots):
     assert result.share("heavy", "self") == approx(0.75, abs=0.06)
     assert (result.share("main", "self"), result.share("main")) == approx((0, 1), abs=0.03)
     assert (result["lost"], result["truncated"]) == (0, 0)
-    assert re.search(r"\d% +7\d\.\d% .* hotspots +heavy\n", result.done.stderr)
+    assert re.search(r"\d% +[67]\d\.\d% .* hotspots +heavy\n", result.done.stderr)
     assert not result.done.stdout
+    margin = re.search(r"a share of 50% may be off by ([\d.]+) points", result.done.stderr)[1]
+    assert float(margin) == approx(98 / result["samples"] ** 0.5, abs=0.1)
+
+
+def test_short_processes_are_not_charged_to_the_long_one(profile, hotspots):
+    result = profile("sh", "-c", f"for i in $(seq 250); do /bin/true; done; {hotspots} split 100")
+    weight = result["weight"]
+    assert weight["value"] == approx(weight["whole"])
+    assert result.weight("split") == approx(0.1, rel=0.25)
+    assert result.stacks["[unsampled]"] == approx((weight["whole"] - result.sampled) * 1e6, abs=2)
+    assert re.search(r"without a sample: \d+ of true", result.done.stderr)
+
+
+def test_a_program_that_is_removed_while_it_runs(profile, hotspots, tmp_path):
+    shutil.copy(hotspots, tmp_path / "gone")
+    result = profile(*FAST, "sh", "-c", "exec 3<gone; rm gone; /proc/self/fd/3 split 400", cwd=tmp_path)
+    assert result.share("heavy") > 0.5
 
 
 @pytest.mark.parametrize("user", [False, True])
@@ -213,7 +238,7 @@ def test_ticks_that_the_timer_missed_are_not_losses_to_a_full_buffer(profile, ho
     rate = min(most, 100000)
     result = profile("--rate", rate, "--stack-size", "8", hotspots, "split", "10")
     assert result["lost"] <= result["samples"] / 100
-    assert result["weight"]["value"] == approx(result["samples"] / rate, rel=1e-3)
+    assert result.sampled == approx(result["samples"] / rate, rel=1e-3)
 
 
 def test_a_region_is_one_threads(profile, program, no_sanitizer):
