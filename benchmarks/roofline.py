@@ -70,5 +70,7 @@ def compare(ergmeter: Path, scratch: Path) -> Iterator[Row]:
         )
     for level, rate in ours["bandwidth"].items():
         kernels = likwid_kernels("load") + likwid_kernels("load_mem") * (level == "DRAM")
+        # clload touches one word of each line but counts it whole, which is true only past L1.
+        kernels += (likwid_kernels("clload") + likwid_kernels("ddot")) * (level != "L1")
         if rate:
             yield row(level, rate, "B/s", *best_of_likwid(kernels, levels[level]["working_set"], rate))
