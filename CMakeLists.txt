@@ -74,6 +74,7 @@ if(NOT ERGMETER_LIBRARY_ONLY)
 endif()
 
 include(cmake/install.cmake)
+include(cmake/compat.cmake)
 
 if(ERGMETER_TESTS)
   enable_testing()

@@ -3,6 +3,12 @@ ergmeter_add_programs(programs PREFIX program_ OUT programs)
 foreach(program IN LISTS programs)
   # A guest's job folder holds the programs and the library side by side.
   set_target_properties(${program} PROPERTIES BUILD_RPATH "$ORIGIN")
+  # A program named LAYER_* is one of that layer's users.
+  foreach(layer IN LISTS compat_layers)
+    if(program MATCHES "^program_${layer}_")
+      target_link_libraries(${program} PRIVATE ergmeter::${layer})
+    endif()
+  endforeach()
 endforeach()
 
 file(GLOB shim_sources CONFIGURE_DEPENDS shims/*.c)

@@ -21,9 +21,9 @@ def install(build, folder):
     return (folder / "first").rename(folder / "moved")
 
 
-def pkg_config(prefix, *options):
+def pkg_config(prefix, *options, package="ergmeter"):
     env = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
-    return shlex.split(run("pkg-config", *options, "ergmeter", env=env).stdout)
+    return shlex.split(run("pkg-config", *options, package, env=env).stdout)
 
 
 def declared(prefix):
