@@ -1,4 +1,4 @@
-/* Core cycles without a PMU: the time of a chain of instructions that take one cycle each. */
+/* Core cycles without a PMU: the time of chains of instructions whose latency is known. */
 #pragma once
 
 #include <stdint.h>
@@ -8,11 +8,13 @@ uint64_t fenced_ns(void);
 
 /* The quickest timings so far; 0 before the first. Start from all zeros. */
 struct core_clock {
-    uint64_t long_ns, short_ns;
+    struct chain_times {
+        uint64_t long_ns, short_ns;
+    } adds, checksums;
 };
 
 /*
- * Times the chain once more, for 100,000 cycles. Interruptions only lengthen a timing, so interleave this
+ * Times the chains once more, for 100,000 cycles. Interruptions only lengthen a timing, so interleave this
  * with the work and divide minimum by minimum.
  */
 void core_clock_sample(struct core_clock *clock);

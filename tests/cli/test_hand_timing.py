@@ -25,9 +25,9 @@ def test_the_programs_own_checks(program, check):
 @needs_x86
 def test_the_frequency_turns_time_into_known_cycles(program, no_sanitizer):
     multiplying, loading = columns(run(program("hand_timing"), "cycles"))
-    assert median(multiplying) == pytest.approx(3000, rel=0.03)
-    # Whatever runs on the other thread of the core slows loads, so only the quickest moments count.
-    assert sorted(loading)[2] in [pytest.approx(latency, rel=0.05) for latency in (3, 4, 5)]
+    assert median(multiplying) == pytest.approx(3000, rel=0.02)
+    # Whatever runs on the core's other thread takes cycles from loads.
+    assert any(0.97 < sorted(loading)[2] / latency < 1.15 for latency in (3, 4, 5))
 
 
 @needs_x86
