@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A sequence gives this share of its doubt to the first few looks, which come before ranks can bound a
- * median. */
-#define EARLY_SHARE 0.2
+/* How a sequence spends its doubt. The rest is kept back for noise that is not quite independent. */
+#define RANK_SHARE 0.72  /* the least that lets 8 pairs bound a median at 95% */
+#define EARLY_SHARE 0.12 /* for the looks before that */
 
 static double ratio_of(double a, double b)
 {
@@ -83,7 +83,7 @@ static struct interval by_ranks_at_any_time(const double *sorted, size_t count, 
 
 struct interval ratio_sequence_interval(const struct ratio_sequence *sequence, double confidence)
 {
-    double doubt = 1 - confidence, rank_doubt = (1 - EARLY_SHARE) * doubt;
+    double doubt = 1 - confidence, rank_doubt = RANK_SHARE * doubt;
     if (sequence->count < SEQUENCE_MIN_PAIRS || !(doubt > 0))
         return unbounded(sorted_quantile(sequence->sorted, sequence->count, 0.5));
     size_t early_looks = 0;

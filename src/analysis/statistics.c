@@ -87,29 +87,35 @@ double standard_deviation_of(const double *values, size_t count)
     return sqrt(squares / (count - 1));
 }
 
-/* The regularised incomplete beta function, by its hypergeometric series on the side where that converges
- * quickly. */
+/* The regularised incomplete beta function, by its continued fraction on the side where that converges. */
 static double beta_share(double x, double a, double b)
 {
     if (x > (a + 1) / (a + b + 2))
         return 1 - beta_share(1 - x, b, a);
-    double sum = 1, term = 1;
-    for (int i = 0; term > 1e-14 * sum; i++) {
-        term *= x * (a + b + i) / (a + 1 + i);
-        sum += term;
+    double fraction = 1;
+    for (int m = 10 + (int)(2 * sqrt(a + b)); m >= 0; m--) {
+        double even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2));
+        double odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1));
+        fraction = 1 + odd / (1 + even / fraction);
     }
-    return sum / a * exp(a * log(x) + b * log1p(-x) + log_gamma(a + b) - log_gamma(a) - log_gamma(b));
+    return exp(a * log(x) + b * log1p(-x) + log_gamma(a + b) - log_gamma(a) - log_gamma(b)) / a / fraction;
+}
+
+static double chance_beyond(double t, double degrees)
+{
+    if (degrees > 1e4) /* as good as normal */
+        return erfc(t / M_SQRT2);
+    return beta_share(degrees / (degrees + t * t), degrees / 2, 0.5);
 }
 
 double student_t(double confidence, double degrees)
 {
     if (!(degrees > 0) || confidence >= 1)
         return INFINITY;
-    degrees = fmin(degrees, 1e4); /* as good as normal, and the series stays short */
     double low = 1e-6, high = 1e16;
-    while (high > low * (1 + 1e-9)) {
+    while (high > low * (1 + 1e-7)) {
         double t = sqrt(low * high);
-        if (beta_share(degrees / (degrees + t * t), degrees / 2, 0.5) > 1 - confidence)
+        if (chance_beyond(t, degrees) > 1 - confidence)
             low = t;
         else
             high = t;
