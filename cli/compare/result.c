@@ -18,7 +18,7 @@ struct comparison_row *comparison_add_row(struct comparison *comparison, const c
     }
     comparison->rows = rows;
     rows[comparison->row_count] = (struct comparison_row){pool_string(pool, item), pool_string(pool, channel),
-                                                          pool_string(pool, unit ? unit : ""), cells};
+                                                          pool_string(pool, unit ? unit : ""), cells, false};
     return &rows[comparison->row_count++];
 }
 

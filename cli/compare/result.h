@@ -28,6 +28,7 @@ struct comparison_row {
     const char *item; /* a region's path or a benchmark's name; NULL for the whole command */
     const char *channel, *unit;
     struct comparison_cell *cells; /* one for each subject */
+    bool is_aside;                 /* shown, but never judged */
 };
 
 enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_INCONCLUSIVE };
