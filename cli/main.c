@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define COMMANDS(X) \
-    X(run) X(profile) X(watch) X(report) X(roofline) X(doctor) X(list) X(topology) X(capture) X(fit)
+    X(run) X(profile) X(watch) X(report) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit)
 
 const bool is_ergmeter_command = true;
 

@@ -21,7 +21,8 @@
 const struct allowed allowed_files[] = {
     {"/proc", "cpuinfo stat diskstats"},
     {"/proc/sys/kernel", "osrelease perf_event_* perf_user_access perf_cpu_time_max_percent nmi_watchdog "
-                         "kptr_restrict"},
+                         "kptr_restrict randomize_va_space numa_balancing"},
+    {"/sys/kernel/mm/transparent_hugepage", "enabled"},
 
     {CPU_FOLDER, "online offline present possible isolated nohz_full kernel_max"},
     {CPU_FOLDER "/smt", "active control"},

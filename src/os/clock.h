@@ -24,6 +24,10 @@ uint64_t clock_ns(void);
 double clock_seconds(void);
 /* The calling thread's CPU time. */
 double clock_thread_seconds(void);
+/* The monotonic clock as of the kernel's last timer tick. */
+uint64_t clock_coarse_ns(void);
+/* The step that the kernel states for a clock, in seconds; NaN if it has no such clock. */
+double clock_stated_step(clockid_t clock);
 /* Since 1970. */
 double clock_calendar(void);
 struct timespec clock_timespec(double seconds);

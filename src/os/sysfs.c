@@ -21,7 +21,8 @@ const char *sysroot(void)
 static const char *root_of(const char *path)
 {
     static const char *const rooted[] = {
-        "/sys", "/dev/cpu", "/proc/cpuinfo", "/proc/stat", "/proc/diskstats", "/proc/sys", "/run"};
+        "/sys",        "/dev/cpu",  "/proc/cpuinfo", "/proc/stat", "/proc/diskstats",
+        "/proc/swaps", "/proc/sys", "/run"};
     const char *root = sysroot();
     for (size_t i = 0; root && i < COUNT_OF(rooted); i++)
         if (starts_with(path, rooted[i]))

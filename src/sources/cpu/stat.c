@@ -19,10 +19,10 @@ static bool next_number(const char **at, uint64_t *number)
     return *at != start;
 }
 
-/* The columns that follow are steal, and guest time, which USER and NICE already hold. */
+/* The columns that follow are guest time, which USER and NICE already hold. */
 static struct cpu_times parse_times(const char *at, uint64_t tick_ns)
 {
-    enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, IRQ, SOFT_IRQ, COLUMNS };
+    enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, IRQ, SOFT_IRQ, STEAL, COLUMNS };
     uint64_t ticks[COLUMNS] = {0};
     int found = 0;
     while (found < COLUMNS && next_number(&at, &ticks[found]))
@@ -31,6 +31,7 @@ static struct cpu_times parse_times(const char *at, uint64_t tick_ns)
     return (struct cpu_times){.busy = (user + ticks[SYSTEM] + ticks[IRQ] + ticks[SOFT_IRQ]) * tick_ns,
                               .idle = (ticks[IDLE] + ticks[IO_WAIT]) * tick_ns,
                               .user = user * tick_ns,
+                              .stolen = ticks[STEAL] * tick_ns,
                               .listed = found > IDLE};
 }
 

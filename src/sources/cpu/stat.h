@@ -9,8 +9,9 @@
 /* In nanoseconds. Waiting for I/O is idle, and time that a hypervisor took is neither. */
 struct cpu_times {
     uint64_t busy, idle;
-    uint64_t user; /* the part of busy in user mode */
-    bool listed;   /* false for an offline CPU */
+    uint64_t user;   /* the part of busy in user mode */
+    uint64_t stolen; /* by a hypervisor */
+    bool listed;     /* false for an offline CPU */
 };
 
 struct cpu_stat {
