@@ -24,3 +24,4 @@ function(ergmeter_add_layer name description)
 endfunction()
 
 set(compat_layers "")
+ergmeter_add_layer(csapp "The CS:APP cycle timers, over ergmeter")

@@ -1,0 +1,13 @@
+"""What tests/programs/csapp_timers prints, on any machine."""
+
+
+def figures(text):
+    return {name: float(value) for name, value in map(str.split, text.splitlines())}
+
+
+def check_counter(found):
+    in_order = [found[name] for name in ("least", "child", "thread", "parent", "most")]
+    assert in_order == sorted(in_order)
+    assert found["least"] <= found["timer"] <= found["most"]
+    assert found["since-stop"] == 0
+    assert 0 <= found["overhead"] < 20000
