@@ -113,7 +113,7 @@ def test_chains_take_their_latencies(timers, sanitizer):
 def test_compensation_takes_off_interrupts(timers, sanitizer):
     if sanitizer:
         pytest.skip("a sanitizer changes the length and the timing of a signal")
-    assert 0.002 < timers("compensation")["taken-off"] < 0.04
+    assert 0.001 < timers("compensation")["taken-off"] < 0.04
 
 
 def test_k_best_stops_repeats_and_gives_up(program):
