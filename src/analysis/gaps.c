@@ -61,12 +61,22 @@ static double tick_phase(const struct gap_trace *trace)
     return fmod(best, trace->tick_period);
 }
 
-/* The gap from `first` on that is nearest to a moment, within the tolerance; or NULL. */
+static bool is_turn(const struct gap_trace *trace, const struct gap *gap)
+{
+    return gap->length >= LONGEST_TICK * trace->tick_period;
+}
+
+/*
+ * The gap from `first` on that is nearest to a moment, within the tolerance; or NULL. Another task's turn
+ * comes before all, since stalls on cold caches follow it and would pass for ticks.
+ */
 static const struct gap *gap_near(const struct gap_trace *trace, size_t first, double moment)
 {
     const struct gap *nearest = NULL;
     double least = INFINITY;
     for (size_t i = first; i < trace->count && trace->gaps[i].start <= moment + TICK_TOLERANCE; i++) {
+        if (is_turn(trace, &trace->gaps[i]))
+            return &trace->gaps[i];
         double distance = fmax(trace->gaps[i].start - moment, moment - end_of(&trace->gaps[i]));
         if (distance < least) {
             least = distance;
@@ -94,7 +104,7 @@ static struct matches match_gaps(const struct gap_trace *trace, double phase, do
         const struct gap *gap = gap_near(trace, first, moment);
         if (!gap)
             matches.missing++;
-        else if (gap->length < LONGEST_TICK * trace->tick_period)
+        else if (!is_turn(trace, gap))
             lengths[matches.found++] = gap->length;
     }
 }

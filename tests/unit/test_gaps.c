@@ -116,6 +116,22 @@ static void ticks_that_cannot_be_told(void **state)
     assert_non_null(gaps_find_ticks(&trace).reason);
 }
 
+/* A rival has every other period, and the thread's first steps after it stall on cold caches. */
+static void stalls_after_a_preemption_are_no_ticks(void **state)
+{
+    (void)state;
+    size_t count = 0;
+    for (int i = 0; i < 200; i++) {
+        double resumed = (2 * i + 1) * 4e-3 + 30e-6;
+        gaps[count++] = (struct gap){2 * i * 4e-3, 4e-3 + 30e-6};
+        gaps[count++] = (struct gap){resumed + 1e-6, 2e-6};
+        if (i < SIGHTINGS)
+            sightings[i] = resumed + 4e-6;
+    }
+    assert_non_null(
+        gaps_find_ticks(&(struct gap_trace){1.6, gaps, count, 4e-3, sightings, SIGHTINGS}).reason);
+}
+
 static void totals(void **state)
 {
     (void)state;
@@ -152,7 +168,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(ticks_among_interrupts_and_preemptions),
                                        cmocka_unit_test(a_hypervisors_ticks_are_not_taken_for_the_kernels),
-                                       cmocka_unit_test(ticks_that_cannot_be_told), cmocka_unit_test(totals),
+                                       cmocka_unit_test(ticks_that_cannot_be_told),
+                                       cmocka_unit_test(stalls_after_a_preemption_are_no_ticks),
+                                       cmocka_unit_test(totals),
                                        cmocka_unit_test(delays)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
