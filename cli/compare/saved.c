@@ -2,6 +2,7 @@
 #include "compare/result.h"
 
 #include "base/error.h"
+#include "compare/saved_choice.h"
 #include "compare/saved_doubt.h"
 #include "compare/saved_notes.h"
 
@@ -79,6 +80,10 @@ static struct saved_sample describe_cell(struct comparison_cell *cell, const str
     cell->value = median.value;
     cell->low = isfinite(median.low) ? median.low : NAN;
     cell->high = isfinite(median.high) ? median.high : NAN;
+    if (sample.count == 1 && sample.below + sample.above > 0) {
+        cell->low = median.value - sample.below;
+        cell->high = median.value + sample.above;
+    }
     cell->mean = mean_of(sample.sorted, sample.count);
     cell->deviation = standard_deviation_of(sample.sorted, sample.count);
     cell->min = sample.sorted[0];
@@ -110,7 +115,9 @@ static int add_row(struct comparison *comparison, const struct saved *saved, con
         fails |= ratio.low > 1 + (isnan(comparison->fail_above) ? 0 : comparison->fail_above);
     }
     row->is_aside = !count_rivals(saved, item) || (is_minor(saved, item) && !fails);
-    comparison->row_count -= !has_values; /* a note names it */
+    /* A note names it. One that is judged stays, or the verdict would pass over it. */
+    if (!has_values && strcmp(channel->name, comparison->judged_channel) != 0)
+        comparison->row_count--;
     return 0;
 }
 
@@ -135,16 +142,6 @@ static int add_rows(struct comparison *comparison, const struct saved *saved, co
     return result;
 }
 
-/* Else a mistyped name would leave nothing to judge or show, and nothing to say why. */
-static int check_named(const struct saved *saved, const char *list, const char *option)
-{
-    for (const struct saved_item *item = saved->items; item; item = item->next)
-        for (const struct saved_channel *channel = item->channels; channel; channel = channel->next)
-            if (saved_list_takes(list, channel->name))
-                return 0;
-    return fail(EINVAL, "the saved results do not hold %s%s", list, option);
-}
-
 int compare_saved(struct comparison *comparison, char *const *paths, const char *channels)
 {
     struct pool *pool = &comparison->pool;
@@ -157,9 +154,7 @@ int compare_saved(struct comparison *comparison, char *const *paths, const char 
     if (result == 0)
         result = add_rows(comparison, &saved, channels);
     if (result == 0)
-        result = check_named(&saved, comparison->judged_channel, ", on which to judge them");
-    if (result == 0 && channels)
-        result = check_named(&saved, channels, ": record them again with the same -e");
+        result = saved_check_choice(comparison, &saved, channels);
     if (result == 0)
         saved_add_notes(comparison, &saved, channels);
     map_free(&saved.known);

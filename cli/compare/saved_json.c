@@ -107,6 +107,7 @@ static int add_item(const struct source_run *run, struct saved_item *item, const
     presence->runs++;
     presence->calls += member_number(given, "calls", 0);
     presence->unconverged |= json_is_false(json_object_get(given, "converged"));
+    presence->optimised_away |= json_is_true(json_object_get(given, "optimised_away"));
     const char *name;
     const json_t *value;
     json_object_foreach(values, name, value)

@@ -1,9 +1,9 @@
 #include "compare/saved_notes.h"
 
 #include "base/text.h"
+#include "compare/saved_choice.h"
 #include "compare/saved_doubt.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 enum { MOST_NAMED = 10 };
@@ -28,25 +28,6 @@ static void note_listing(struct comparison *comparison, const char *heading, str
         comparison_add_note(comparison, "%s: %s.", heading, text_string(&listing->text));
     comparison->pool.failed |= listing->text.failed;
     text_free(&listing->text);
-}
-
-bool saved_list_takes(const char *channels, const char *name)
-{
-    /* The name itself may hold commas, as cpu/event=1,umask=2/ does. */
-    size_t length = strlen(name);
-    for (const char *at = channels; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
-        char pattern[256];
-        snprintf(pattern, sizeof(pattern), "%.*s", (int)strcspn(at, ","), at);
-        if (fnmatch(pattern, name, 0) == 0 ||
-            (strncmp(at, name, length) == 0 && (!at[length] || at[length] == ',')))
-            return true;
-    }
-    return false;
-}
-
-bool saved_is_chosen(const struct comparison *comparison, const char *channels, const char *name)
-{
-    return !channels || strcmp(name, comparison->judged_channel) == 0 || saved_list_takes(channels, name);
 }
 
 static void note_allowance(struct comparison *comparison, const struct saved *saved)
@@ -91,7 +72,7 @@ static void note_side(struct comparison *comparison, const struct saved *saved, 
 static void note_items(struct comparison *comparison, const struct saved *saved, size_t s)
 {
     struct pool *pool = &comparison->pool;
-    struct listing gone = {0}, added = {0}, recounted = {0}, unconverged = {0};
+    struct listing gone = {0}, added = {0}, recounted = {0}, unconverged = {0}, empty = {0};
     for (const struct saved_item *item = saved->items; item; item = item->next) {
         const struct saved_presence *first = &item->sides[0], *own = &item->sides[s];
         const char *label = item->name ? item->name : "the whole run";
@@ -103,6 +84,8 @@ static void note_items(struct comparison *comparison, const struct saved *saved,
             list(&recounted, pool_printf(pool, "%s (%.0f, then %.0f)", label, first_calls, calls));
         if (own->unconverged)
             list(&unconverged, label);
+        if (own->optimised_away)
+            list(&empty, label);
     }
     const char *baseline = comparison->subjects[0].name, *name = comparison->subjects[s].name;
     note_listing(comparison, pool_printf(pool, "In %s but not in %s", baseline, name), &gone);
@@ -111,6 +94,7 @@ static void note_items(struct comparison *comparison, const struct saved *saved,
                  pool_printf(pool, "Totals of different numbers of calls in %s and %s", baseline, name),
                  &recounted);
     note_listing(comparison, pool_printf(pool, "Did not converge in %s", name), &unconverged);
+    note_listing(comparison, pool_printf(pool, "Optimised away in %s", name), &empty);
 }
 
 static bool has_value(const struct saved_values *values)

@@ -28,7 +28,7 @@ struct saved_channel {
 struct saved_presence {
     size_t runs, last_run; /* how many had it, and the number of the last, from 1 */
     double calls;          /* of a region, over all those runs */
-    bool unconverged;
+    bool unconverged, optimised_away;
 };
 
 enum saved_kind { SAVED_RUN, SAVED_REGION, SAVED_BENCHMARK };

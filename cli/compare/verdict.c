@@ -19,7 +19,7 @@ enum verdict verdict_of(double low, double high, double limit)
 
 bool comparison_judges(const struct comparison *comparison, const struct comparison_row *row)
 {
-    return strcmp(row->channel, comparison->judged_channel) == 0;
+    return !row->is_aside && strcmp(row->channel, comparison->judged_channel) == 0;
 }
 
 void comparison_judge(struct comparison *comparison)
