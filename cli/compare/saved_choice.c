@@ -12,7 +12,7 @@ static bool next_name(const char **list, char name[CHANNEL_NAME_MAX])
 {
     const char *start = *list ? *list + strspn(*list, ", ") : "";
     size_t length = 0;
-    for (bool inside = false; start[length] && (inside || start[length] != ','); length++)
+    for (bool inside = false; start[length] && (inside || !strchr(", ", start[length])); length++)
         inside ^= start[length] == '/';
     snprintf(name, CHANNEL_NAME_MAX, "%.*s", (int)length, start);
     *list = start + length;

@@ -15,11 +15,12 @@ static const struct allowance {
     {"instructions*", 0.02, 1000},
     {"branches*", 0.02, 1000},
     {"max-rss", 0.05, 256 << 10},
-    {"page-faults", 0.05, 10},
-    {"context-switches", 0.5, 10},
+    {"*-faults", 0.05, 10},
+    {"*-switches", 1, 10},
+    {"*migrations", 1, 10},
     {"wall-time", 0.2, 0.002},
     {"cpu-time", 0.2, 0.002},
-    {"user-time", 0.2, 0.01},
+    {"user-time", 0.2, 0.01}, /* these two move in timer ticks */
     {"system-time", 0.2, 0.01},
     {"energy*", 0.2, 0.1},
     {"*", 0.2, 0},
@@ -82,6 +83,9 @@ int saved_ratio(const struct saved_item *item, const struct saved_channel *chann
         ratio->high = fmax(ratio->high, spread.high);
     } else {
         *ratio = ratio_of_intervals(with_own_spread(first, a), with_own_spread(second, b));
+        /* A share of nothing allows for nothing, and the next run may have some. */
+        if (amount == 0 && (first.value == 0) != (second.value == 0))
+            *ratio = (struct interval){ratio->value, 0, INFINITY};
     }
     /* A run that stopped early would have cost more. */
     if (a->cut_short)

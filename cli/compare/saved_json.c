@@ -71,6 +71,9 @@ static int add_value(const struct source_run *run, struct saved_channel *channel
     if (isnan(value.value) && value.status != ERG_UNAVAILABLE &&
         !json_is_null(json_object_get(given, "value")))
         return fail(EPROTO, "%s: the \"value\" of %s is not a number", run->path, channel->name);
+    const char *status = member_string(given, "status");
+    if (status && !value.reason && strcmp(status, erg_status_name(value.status)) != 0)
+        value.reason = pool_printf(pool, "its status '%s' is unknown", status);
     if (isnan(value.value))
         value.status = ERG_UNAVAILABLE;
     value.low = fmin(value.value, member_number(given, "low", NAN));

@@ -90,6 +90,18 @@ def test_a_short_run_may_have_lost_its_cpu(compare):
     assert compare(benchmarks({"dot": 1e-9}), benchmarks({"dot": 2e-9}))["verdict"] == "fail"
 
 
+def test_one_run_of_nothing_proves_nothing(compare):
+    assert compare(benchmarks({"dot": 0}), benchmarks({"dot": 1e-10}))["verdict"] == "inconclusive"
+    before, after = (summary(1, others={"forced-switches": count}) for count in (3, 9))
+    assert not compare(before, after, "--judge", "forced-switches")["differs"]
+
+
+def test_an_unknown_status_is_not_taken_for_measured(compare):
+    after = summary(1, others={"wall-time": {"value": 1, "status": "guessed"}})
+    found = compare(summary(1), after)["values"]["wall-time"]
+    assert (found["status"], found["reason"]) == ("estimated", "its status 'guessed' is unknown")
+
+
 def test_a_benchmark_keeps_its_own_doubt(compare):
     unsteady = benchmarks({"dot": 2e-9})
     unsteady["benchmarks"][0]["values"]["wall-time"].update(low=1e-9, high=3e-9)
