@@ -25,3 +25,4 @@ endfunction()
 
 set(compat_layers "")
 ergmeter_add_layer(csapp "The CS:APP cycle timers, over ergmeter")
+ergmeter_add_layer(papi "PAPI's counter calls, on ergmeter")

@@ -176,8 +176,10 @@ ERG_API void erg_totals_free(erg_totals *totals);
 typedef struct erg_meter erg_meter;
 
 enum erg_meter_flags {
-    ERG_METER_CHILDREN = 1, /* also threads and processes that the target starts after the meter is opened */
-    ERG_METER_PROCESS = 2   /* every thread of the process */
+    ERG_METER_CHILDREN = 1,  /* also threads and processes that the target starts after the meter is opened */
+    ERG_METER_PROCESS = 2,   /* every thread of the process */
+    ERG_METER_USER_MODE = 4, /* hardware counters with no modifier leave out the kernel, in formulas too */
+    ERG_METER_TOGETHER = 8 /* opening fails with -ENOSPC if the hardware counters would have to take turns */
 };
 
 struct erg_meter_options {
@@ -188,8 +190,8 @@ struct erg_meter_options {
 
 /*
  * Opens channels, separated by commas; `options` may be NULL. An unknown name is an error, while a channel
- * that this machine cannot measure opens and reads as unavailable. A meter on the calling thread (id 0, no
- * flags) belongs to that thread; any other may be used by one thread at a time.
+ * that this machine cannot measure opens and reads as unavailable. A meter on the calling thread alone
+ * (id 0) belongs to that thread; any other may be used by one thread at a time.
  */
 ERG_API int erg_meter_open(erg_meter **meter, const char *channels, const struct erg_meter_options *options);
 /* Starts from zero. */
@@ -200,6 +202,9 @@ ERG_API int erg_meter_stop(erg_meter *meter);
 /* The values from the start to the last sample or stop. Valid until the next call on the meter. */
 ERG_API const erg_values *erg_meter_values(erg_meter *meter);
 ERG_API void erg_meter_close(erg_meter *meter);
+
+/* How many general hardware counters the calling thread can use at once, found by trying. Fails if none. */
+ERG_API int erg_hardware_counters(int *count);
 
 #ifdef __cplusplus
 }

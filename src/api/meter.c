@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "core/wait_hook.h"
 #include "os/process.h"
+#include "sources/perf/capacity.h"
+#include "sources/perf/passes.h"
 
 #include <errno.h>
 #include <math.h>
@@ -20,24 +22,33 @@ struct erg_meter {
     struct erg_values values; /* evaluated when asked for, so that sampling stays cheap */
 };
 
-static int choose_target(struct target *target, const struct erg_meter_options *given)
+enum { TARGET_FLAGS = ERG_METER_CHILDREN | ERG_METER_PROCESS };
+
+static int choose_target(struct target *target, struct erg_meter_options options)
 {
-    struct erg_meter_options options;
-    int result = copy_options(&options, sizeof(options), given, "erg_meter_options");
-    if (result < 0)
-        return result;
-    if (options.flags & ~(unsigned)(ERG_METER_CHILDREN | ERG_METER_PROCESS))
+    if (options.flags & ~(unsigned)(TARGET_FLAGS | ERG_METER_USER_MODE | ERG_METER_TOGETHER))
         return fail(EINVAL, "erg_meter_open: unknown flags 0x%x", options.flags);
     bool process = options.flags & ERG_METER_PROCESS;
     if (options.id < 0 || (options.id && !process_exists(options.id)))
         return fail(ESRCH, "erg_meter_open: there is no %s %d", process ? "process" : "thread", options.id);
     pid_t own = process ? getpid() : thread_id();
-    *target = (struct target){.kind = process                       ? TARGET_PROCESS
-                                      : options.id || options.flags ? TARGET_THREAD
-                                                                    : TARGET_CALLER,
+    *target = (struct target){.kind = process                                      ? TARGET_PROCESS
+                                      : options.id || options.flags & TARGET_FLAGS ? TARGET_THREAD
+                                                                                   : TARGET_CALLER,
                               .id = options.id ? options.id : own,
                               .children = options.flags & ERG_METER_CHILDREN};
     return 0;
+}
+
+static int check_fit(struct meter *meter, const struct target *target)
+{
+    struct perf_sets sets;
+    int result = perf_sets_plan(&sets, &meter->selected, target, &meter->catalog.set.pool);
+    if (result == 0 && sets.count > 1)
+        return fail(ENOSPC,
+                    "these events do not fit on the hardware counters together: count them in %zu runs",
+                    sets.count);
+    return result;
 }
 
 int erg_meter_open(erg_meter **meter, const char *channels, const struct erg_meter_options *options)
@@ -46,7 +57,10 @@ int erg_meter_open(erg_meter **meter, const char *channels, const struct erg_met
         return fail(EINVAL, "erg_meter_open: the place for the meter is NULL");
     *meter = NULL;
     struct target target;
-    int result = choose_target(&target, options);
+    struct erg_meter_options chosen;
+    int result = copy_options(&chosen, sizeof(chosen), options, "erg_meter_options");
+    if (result == 0)
+        result = choose_target(&target, chosen);
     if (result < 0)
         return result;
     erg_meter *opened = calloc(1, sizeof(*opened));
@@ -55,6 +69,10 @@ int erg_meter_open(erg_meter **meter, const char *channels, const struct erg_met
     opened->process = getpid();
     opened->thread = pthread_self();
     result = meter_select(&opened->meter, channels ? channels : "energy", 0);
+    if (result == 0 && chosen.flags & ERG_METER_USER_MODE)
+        result = perf_prefer_user_mode(&opened->meter.selected, &opened->meter.catalog.set.pool);
+    if (result == 0 && chosen.flags & ERG_METER_TOGETHER)
+        result = check_fit(&opened->meter, &target);
     if (result == 0)
         result = meter_open(&opened->meter, &target, BOARD_SENSORS_ONLY);
     if (result < 0)
@@ -153,4 +171,16 @@ void erg_meter_close(erg_meter *meter)
     forget_values(meter);
     meter_close(&meter->meter);
     free(meter);
+}
+
+int erg_hardware_counters(int *count)
+{
+    if (!count)
+        return fail(EINVAL, "erg_hardware_counters: the place for the count is NULL");
+    *count = 0;
+    int result = perf_count_free_counters();
+    if (result < 0)
+        return result;
+    *count = result;
+    return 0;
 }

@@ -1,6 +1,7 @@
 """Hardware counters on a real arm64 kernel, whose emulated PMU counts instructions exactly."""
 
 import json
+import re
 
 import pytest
 
@@ -16,6 +17,7 @@ OWN_METRICS = "\n".join(
         *(f"event part{i} = {name}" for i, name in enumerate(MANY)),
         f"metric mean = ({' + '.join(f'{{part{i}}}' for i in range(len(MANY)))}) / {len(MANY)}",
         "event retired = event=0x08",
+        'metric both_modes "" "" = {instructions} + 0',
         "metric twice = 2 * {retired:u}",
     ]
 )
@@ -46,10 +48,20 @@ CASES = {
     "own metric in a region": f"{WITH_OWN_METRICS} ./counted_loop region mean 60000000",
     "own metric in a meter": f"{WITH_OWN_METRICS} ./counted_loop meter mean 60000000",
     "table": f"{WITH_OWN_METRICS} ./counted_loop meter twice,PAPI_TOT_INS,cpi,branch",
+    "papi": "./papi_old_style counters PAPI_TOT_INS PAPI_TOT_CYC",
+    "papi with every counter": f"./papi_old_style counters {' '.join(MANY[:6])}",
+    "papi with one too many": f"./papi_old_style counters {' '.join(MANY[:7])}",
+    "papi formula": f"{WITH_OWN_METRICS} ./papi_old_style counters both_modes instructions:k",
+    "papi cache": "./papi_old_style counters PAPI_TOT_INS PAPI_L1_TCM",
+    "papi rates": "./papi_old_style rates",
+    "papi crowded": f"PAPI_EVENTS={','.join(MANY[:6])} ./papi_old_style crowded PAPI_TOT_INS 2>/dev/null",
+    "papi regions": "PAPI_EVENTS=PAPI_TOT_INS:u ./papi_old_style regions 2>table >/dev/null; "
+    + """echo "\\"$(grep inner table)\\"" """,
     "cost": "./region_instructions",
     "paranoid 2": as_user(f"./counted_loop region {BASIC},cpu-migrations"),
     "no user access": sysctl("perf_user_access", 0) + f"./counted_loop region {BASIC}",
     "paranoid 3": sysctl("perf_event_paranoid", 3) + as_user(f"./counted_loop meter {BASIC}"),
+    "papi forbidden": as_user("./papi_old_style counters PAPI_TOT_INS"),
 }
 
 
@@ -154,3 +166,54 @@ def test_debians_paranoid_3_is_explained(results):
     assert value["status"] == "unavailable"
     assert "perf_event_paranoid is 3" in value["reason"]
     assert value["fix"] == "sudo sysctl kernel.perf_event_paranoid=2"
+
+
+# In units of the loop. Reads and accumulations start again from zero; calls that fail do not.
+PAPI_STEPS = {"read": 1, "read again": 2, "accumulate": 3, "stop": 4, "thread": 5, "beside the thread": 1}
+PAPI_UNIT = 20_000_000
+
+
+@pytest.mark.parametrize(("case", "events"), [("papi", 2), ("papi with every counter", 6)])
+def test_papi_counts_the_loop(results, case, events):
+    assert results[case]["counters"] == 6
+    for step, units in PAPI_STEPS.items():
+        # The program's own printing and page touching come on top.
+        assert results[case][step] == [0, *[pytest.approx(units * PAPI_UNIT, rel=0.002)] * events], step
+
+
+def test_papi_leaves_the_kernel_out_of_formulas(results):
+    error, formula, kernel = results["papi formula"]["read"]
+    assert error == 0
+    assert 0 <= formula - PAPI_UNIT < 20_000 < kernel
+
+
+@pytest.mark.parametrize(
+    ("case", "error", "cause"),
+    [
+        ("papi with one too many", -8, "do not fit on the hardware counters together"),
+        ("papi cache", -7, "PAPI_L1_TCM: needs "),
+        ("papi forbidden", -7, "fix: sudo sysctl kernel.perf_event_paranoid=2"),
+    ],
+)
+def test_papi_refuses(results, case, error, cause):
+    assert results[case]["start"] == [error]
+    assert cause in results[case]["start says"]
+    assert set(results[case]["stop"][1:]) == {-1}
+
+
+def test_papi_gives_no_scaled_count(results):
+    assert results["papi crowded"]["stop"] == [-5, -1]
+    assert "only part of the time" in results["papi crowded"]["stop says"]
+
+
+def test_papi_ipc(results):
+    rates = results["papi rates"]
+    assert rates["first"] == [0, 0]
+    assert rates["ipc"] == [0, pytest.approx(3 * PAPI_UNIT, rel=0.002)]
+    assert rates["rate"] == pytest.approx(1, abs=0.001)
+    assert 0 < rates["times"][1] <= 1.01 * rates["times"][0]
+    assert (rates["flips"], rates["stop"]) == ([-1], [0])
+
+
+def test_papi_regions(results):
+    assert re.search(r"inner +3 .* 60[.,]0", results["papi regions"])

@@ -110,3 +110,19 @@ int perf_sets_plan(struct perf_sets *sets, const struct channel_set *channels, c
     sets->room_for_regions = sets->count <= 1 && fit(&planner, all, planner.count);
     return 0;
 }
+
+int perf_prefer_user_mode(const struct channel_set *channels, struct pool *pool)
+{
+    for (size_t i = 0; i < channels->count; i++) {
+        struct channel *channel = channels->items[i];
+        if (!takes_core_counter(channel))
+            continue;
+        struct perf_event *event = pool_alloc(pool, sizeof(*event));
+        if (!event)
+            return fail_no_memory();
+        *event = *(const struct perf_event *)channel->detail;
+        event->modes = event->modes ? event->modes : PERF_USER;
+        channel->detail = event;
+    }
+    return 0;
+}

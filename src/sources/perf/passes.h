@@ -14,3 +14,7 @@ struct perf_sets {
 /* Disables the counters that do not open. Returns 0, or an error from fail(). */
 int perf_sets_plan(struct perf_sets *sets, const struct channel_set *channels, const struct target *target,
                    struct pool *pool);
+
+/* Makes the channels that take a core's counter, and have no modifier, count user mode only. Returns as
+ * above. */
+int perf_prefer_user_mode(const struct channel_set *channels, struct pool *pool);
