@@ -79,7 +79,7 @@ int PAPI_event_code_to_name(int code, char *name)
         return erg_papi_fail(PAPI_EINVAL, "the place for the name is NULL");
     const char *found;
     int result = erg_papi_event_name(code, &found);
-    if (result == PAPI_OK)
+    if (found)
         memcpy(name, found, strlen(found) + 1);
     return result;
 }

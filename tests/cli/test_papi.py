@@ -1,4 +1,4 @@
-"""The PAPI layer, on software events and against the real PAPI. Hardware counters are in the arm64 guest's tests."""
+"""The PAPI layer, on software events and against the real PAPI. The arm64 guest tests the rest."""
 
 import json
 import re
@@ -176,18 +176,8 @@ def test_it_takes_no_name_of_the_real_papi(prefix):
 def test_one_process_holds_both(prefix, tmp_path, real_papi):
     source, real, both = SOURCES / "either.c", tmp_path / "real.o", tmp_path / "both"
     run("cc", "-c", "-DDESCRIBE=real", source, "-o", real)
-    run(
-        "cc",
-        "-std=c89",
-        *WARNINGS,
-        "-DDESCRIBE=ours",
-        source,
-        real,
-        *layer_flags(prefix),
-        "-lpapi",
-        "-o",
-        both,
-    )
+    libraries = [*layer_flags(prefix), "-lpapi"]
+    run("cc", "-std=c99", *WARNINGS, "-DDESCRIBE=ours", source, real, *libraries, "-o", both)
     assert any(name.startswith("libpapi.so") for name in needed(both))
     assert run(both).stdout == "0 1 Event not available\n0 1 Event does not exist\n"
 
@@ -197,12 +187,13 @@ def test_constants_and_presets_names_are_papis(prefix, tmp_path, real_papi):
     names = re.findall(r"^#define (PAPI_(?!VER)\w+) ", headers, re.MULTILINE)
     presets = re.findall(r"^#define (\w+) \(PAPI_PRESET_MASK \|", headers, re.MULTILINE)
     assert len(names) > len(presets) == 108
-    lines = [f'printf("{name} %d\\n", {name});' for name in names]
+    lines = ["PAPI_library_init(PAPI_VER_CURRENT);"]
+    lines += [f'printf("{name} %d\\n", {name});' for name in names]
     lines += [f"PAPI_event_code_to_name({name}, name); puts(name);" for name in presets]
     source = tmp_path / "constants.c"
     source.write_text(
         "#include <papi.h>\n#include <stdio.h>\n"
-        f"int main(void) {{ char name[PAPI_MAX_STR_LEN]; PAPI_library_init(PAPI_VER_CURRENT); {''.join(lines)} }}"
+        f"int main(void) {{ char name[PAPI_MAX_STR_LEN]; {''.join(lines)} }}"
     )
     run("cc", source, "-lpapi", "-o", tmp_path / "real")
     run("cc", source, *layer_flags(prefix), "-o", tmp_path / "ours")

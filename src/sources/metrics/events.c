@@ -56,6 +56,20 @@ static int add_missing(struct catalog *catalog, const char *name, const char *re
     return 0;
 }
 
+/*
+ * Arm's driver takes any raw event, and one that the PMU lacks counts 0, as under an emulator or a
+ * hypervisor's filter. But it lists the common events that the PMU has; every kernel since 5.1 knows those
+ * below this number.
+ */
+static bool arm_pmu_lacks(const struct perf_event *event, const char *name)
+{
+    enum { ALWAYS_LISTED = 0x38 };
+    const struct perf_code *code = event->codes;
+    return event->count == 1 && starts_with(code->pmu->name, "armv") && code->config[0] < ALWAYS_LISTED &&
+           sys_exists(PMU_FOLDER "/%s/events/cpu_cycles", code->pmu->name) &&
+           !sys_exists(PMU_FOLDER "/%s/events/%s", code->pmu->name, name);
+}
+
 static int add_encoded(struct catalog *catalog, const char *name, const struct definition *event,
                        const char *encoding)
 {
@@ -72,6 +86,8 @@ static int add_encoded(struct catalog *catalog, const char *name, const struct d
     if (problem)
         return event->built_in ? add_missing(catalog, name, problem, NULL)
                                : definition_fail(event, "%s", problem);
+    if (event->built_in && arm_pmu_lacks(&parsed, event->name))
+        return add_missing(catalog, name, "this CPU does not count this event", NULL);
     bool shared = perf_event_is_shared(&parsed);
     struct channel channel =
         shared ? perf_shared_channel(&parsed, NULL, name, pool) : perf_event_channel(&parsed, name, pool);
