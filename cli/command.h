@@ -1,6 +1,7 @@
 /* What each command of `ergmeter` declares, and what it is given. */
 #pragma once
 
+#include "base/duration.h"
 #include "base/util.h"
 
 #include <stdbool.h>
@@ -57,9 +58,6 @@ const char *option_nth(const struct arguments *arguments, const char *name, size
 
 /* Parses the arguments after the command's name and runs it. Returns the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
-
-/* Such as 500ms, 2s or 1.5min. Returns 0, or an error from fail(). */
-int parse_duration(const char *string, double *seconds);
 
 /* The option --interval, if it was given. */
 int parse_interval(const struct arguments *arguments, double *seconds);

@@ -71,14 +71,14 @@ double erg_now(void)
         return fenced_ns() - start;                                                                   \
     }
 
-#ifdef ADD
-DEFINE_CHAIN(time_adds, ADD, 1)
-
 static void keep_least(uint64_t *least, uint64_t ns)
 {
     if (!*least || (ns && ns < *least))
         *least = ns;
 }
+
+#ifdef ADD
+DEFINE_CHAIN(time_adds, ADD, 1)
 
 static void sample(struct chain_times *times, uint64_t (*time_chain)(unsigned long rounds))
 {
@@ -113,6 +113,14 @@ void core_clock_sample(struct core_clock *clock)
     if (has_checksums())
         sample(&clock->checksums, time_checksums);
 #endif
+}
+
+void core_clock_merge(struct core_clock *clock, const struct core_clock *other)
+{
+    keep_least(&clock->adds.long_ns, other->adds.long_ns);
+    keep_least(&clock->adds.short_ns, other->adds.short_ns);
+    keep_least(&clock->checksums.long_ns, other->checksums.long_ns);
+    keep_least(&clock->checksums.short_ns, other->checksums.short_ns);
 }
 
 static double hertz_of(const struct chain_times *times)

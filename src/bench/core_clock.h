@@ -18,5 +18,6 @@ struct core_clock {
  * with the work and divide minimum by minimum.
  */
 void core_clock_sample(struct core_clock *clock);
+void core_clock_merge(struct core_clock *clock, const struct core_clock *other);
 /* NaN before the first sample, where the clock is too coarse, and on architectures with no chain. */
 double core_clock_hertz(const struct core_clock *clock);
