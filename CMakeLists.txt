@@ -59,6 +59,8 @@ if(NOT ERGMETER_LIBRARY_ONLY)
   set_target_properties(ergmeter_command PROPERTIES OUTPUT_NAME ergmeter)
   target_include_directories(ergmeter_command PRIVATE cli)
   target_link_libraries(ergmeter_command PRIVATE ergmeter_objects PkgConfig::jansson)
+  # Lazy binding would bring half a megabyte into the process that starts `compare`'s commands.
+  set_source_files_properties(cli/compare/launch_server.c PROPERTIES COMPILE_OPTIONS -fno-plt)
   include(cmake/meters.cmake)
   include(cmake/profile.cmake)
 

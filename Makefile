@@ -69,7 +69,7 @@ lint:
 	scripts/lint $(BUILD)/lint $(JOBS)
 
 bench:
-	@scripts/install-packages $(BENCH_PACKAGES) likwid
+	@scripts/install-packages $(BENCH_PACKAGES) hyperfine likwid
 	$(call compile,$(BUILD),,all benchmarks)
 	$(PYTHON) benchmarks/run.py $(BUILD)
 

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import compare_trials
 import profile_cost
 import roofline
 
@@ -204,6 +205,9 @@ class Bench:
     def profile(self) -> Iterator[Row]:
         return profile_cost.rows(self.ergmeter, self.scratch)
 
+    def compare(self) -> Iterator[Row]:
+        return compare_trials.rows(self.ergmeter, self.build / "benchmarks/fixed_work", self.scratch)
+
     def roofline(self) -> Iterator[Row]:
         return roofline.compare(self.ergmeter, self.scratch)
 
@@ -235,6 +239,7 @@ def main() -> None:
             bench.memory,
             bench.profile,
             bench.roofline,
+            bench.compare,
         ]
         print("Energy comes from", "simulated counters." if bench.energy else "this machine's RAPL.")
         for part in parts:

@@ -15,7 +15,8 @@
 /* Status 1 is for the verdict alone. */
 enum { EXIT_ERROR = 2, EXIT_SIGNALLED = 128 };
 
-static const char USUAL_CHANNELS[] = "cpu-time,user-time,system-time,max-rss,cycles,instructions,energy";
+/* The kernel splits CPU time into user and system by ticks, which a quick command falls between. */
+static const char USUAL_CHANNELS[] = "cpu-time,max-rss,cycles,instructions,energy";
 
 struct compare {
     struct comparison comparison;

@@ -1,13 +1,12 @@
 #include "compare/launcher.h"
 
 #include "base/error.h"
+#include "compare/launch_server.h"
 #include "os/clock.h"
 
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <stdalign.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
@@ -15,81 +14,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ORDER_ROOM = 8 << 20, PIPE_SIZE = 1 << 20, CHILD_STACK = 1 << 20, NOT_STARTED = 127 };
+enum { PIPE_SIZE = 1 << 20 };
 
 /* Between an interrupt and SIGKILL. */
 static const double GRACE = 0.5;
 /* After a little output the pipe is left alone this long, so that each line does not wake ergmeter. */
 static const double OUTPUT_REST = 1e-3;
-
-/* It lies at the same address in both processes, so it can hold pointers. */
-struct launch_order {
-    struct job job; /* `variables` is the whole environment */
-    bool held;
-    _Atomic pid_t child;
-    int error;
-    uint64_t exec_ns;
-    struct rusage at_exec;
-    size_t used;
-    alignas(16) char room[ORDER_ROOM];
-};
-
-/* ---- In the small process ---- */
-
-struct server {
-    struct launch_order *order;
-    int socket;
-    sigset_t blocked; /* when ergmeter began */
-};
-
-static int become_job(void *argument)
-{
-    const struct server *server = argument;
-    struct launch_order *order = server->order;
-    const struct job *job = &order->job;
-    setpgid(0, 0);
-    order->child = getpid();
-    /* The last job may have made the pipe non-blocking. */
-    fcntl(STDOUT_FILENO, F_SETFL, 0);
-    char go = 0;
-    if (order->held && (send(server->socket, &go, 1, 0) != 1 || recv(server->socket, &go, 1, 0) != 1))
-        return NOT_STARTED;
-    if (!job->affinity || sched_setaffinity(0, job->affinity_size, job->affinity) == 0) {
-        sigprocmask(SIG_SETMASK, &server->blocked, NULL);
-        getrusage(RUSAGE_SELF, &order->at_exec);
-        order->exec_ns = clock_ns();
-        execvpe(job->path, (char *const *)job->arguments, (char *const *)job->variables);
-    }
-    order->error = errno;
-    return NOT_STARTED;
-}
-
-static _Noreturn void serve(struct server *server, int output)
-{
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    const int flags = CLONE_PARENT | CLONE_VFORK | SIGCHLD; /* their runtimes take every clone for a fork */
-#else
-    const int flags = CLONE_PARENT | CLONE_VFORK | SIGCHLD | CLONE_VM;
-#endif
-    char *stack = mmap(NULL, CHILD_STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    /* Out of reach of a SIGKILL for ergmeter's group. */
-    setpgid(0, 0);
-    server->socket = fcntl(server->socket, F_DUPFD_CLOEXEC, 3);
-    output = fcntl(output, F_DUPFD_CLOEXEC, 3);
-    close(STDIN_FILENO);
-    if (stack == MAP_FAILED || open("/dev/null", O_RDONLY) != STDIN_FILENO ||
-        dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0)
-        _exit(errno);
-    for (char go; recv(server->socket, &go, 1, 0) == 1;)
-        if (clone(become_job, stack + CHILD_STACK, flags, server) < 0)
-            _exit(errno);
-    /* ergmeter was killed. */
-    if (server->order->child)
-        kill(-server->order->child, SIGKILL);
-    _exit(0);
-}
-
-/* ---- In ergmeter ---- */
 
 static int fail_to_start(int error)
 {
@@ -109,8 +39,8 @@ int launcher_open(struct launcher *launcher)
         if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&caught, interrupts[i]);
     }
-    struct server server = {.order = mmap(NULL, sizeof(struct launch_order), PROT_READ | PROT_WRITE,
-                                          MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)};
+    struct launch_server server = {.order = mmap(NULL, sizeof(struct launch_order), PROT_READ | PROT_WRITE,
+                                                 MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)};
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &caught, &server.blocked);
     int sockets[2];
@@ -120,11 +50,13 @@ int launcher_open(struct launcher *launcher)
         return fail_to_start(errno);
     fcntl(output[0], F_SETPIPE_SZ, PIPE_SIZE);
     server.socket = sockets[1];
+    /* Binds the clock's symbol here, where the linker's pages do no harm. */
+    clock_ns();
     pid_t pid = fork();
     if (pid == 0) {
         close(sockets[0]);
         close(output[0]);
-        serve(&server, output[1]);
+        launch_server_run(&server, output[1]);
     }
     int error = errno;
     close(sockets[1]);
@@ -186,6 +118,8 @@ static int fail_without_server(struct launcher *launcher)
     if (launcher->pid)
         waitpid(launcher->pid, &status, 0);
     launcher->pid = 0;
+    if (launcher->order->child)
+        kill(-launcher->order->child, SIGKILL);
     return fail_to_start(WIFEXITED(status) && WEXITSTATUS(status) ? WEXITSTATUS(status) : ESRCH);
 }
 
@@ -261,13 +195,14 @@ int launcher_wait(struct launcher *launcher)
     struct launch_order *order = launcher->order;
     if (order->held)
         send(launcher->socket, "", 1, MSG_NOSIGNAL);
-    struct pollfd sources[] = {{launcher->signals, POLLIN, 0}, {launcher->output, POLLIN, 0}};
+    struct pollfd sources[] = {
+        {launcher->signals, POLLIN, 0}, {launcher->socket, 0, 0}, {launcher->output, POLLIN, 0}};
     struct timespec rest = clock_timespec(OUTPUT_REST);
     double kill_at = INFINITY;
     int interrupt = 0;
     for (bool rests = false;;) {
-        sources[1].revents = 0;
-        ppoll(sources, rests ? 1 : 2, rests || interrupt ? &rest : NULL, NULL);
+        sources[2].revents = 0;
+        ppoll(sources, rests ? 2 : 3, rests || interrupt ? &rest : NULL, NULL);
         uint64_t now = clock_ns();
         int received = sources[0].revents ? take_signals(launcher) : 0;
         interrupt = received ? received : interrupt;
@@ -276,13 +211,13 @@ int launcher_wait(struct launcher *launcher)
             launcher->times.exit_ns = now;
             break;
         }
-        if (!child && sources[1].revents & POLLHUP)
+        if (sources[1].revents)
             return fail_without_server(launcher);
         if (child && interrupt && (isinf(kill_at) || clock_seconds() > kill_at)) {
             kill(-child, isinf(kill_at) ? interrupt : SIGKILL);
             kill_at = clock_seconds() + GRACE;
         }
-        rests = sources[1].revents && drain(launcher) < launcher->pipe_size / 256;
+        rests = sources[2].revents && drain(launcher) < launcher->pipe_size / 256;
     }
     launcher->times.exec_ns = order->exec_ns;
     launcher->times.at_exec = order->at_exec;
@@ -320,11 +255,13 @@ int launcher_run(struct launcher *launcher, const struct job *job)
 
 int launcher_sleep(struct launcher *launcher, double seconds)
 {
-    for (double until = clock_seconds() + seconds; seconds > 0; seconds = until - clock_seconds()) {
+    double until = clock_seconds() + seconds;
+    while (seconds > 0) {
         struct pollfd signals = {launcher->signals, POLLIN, 0};
         struct timespec timeout = clock_timespec(seconds);
         if (ppoll(&signals, 1, &timeout, NULL) > 0 && take_signals(launcher))
             return fail(EINTR, "interrupted");
+        seconds = until - clock_seconds();
     }
     return 0;
 }

@@ -123,6 +123,18 @@ static void take_sensors(struct measurer *measurer)
     }
 }
 
+/* The kernel gives the larger of the command's peak and the launcher's, which it counts in batches of pages.
+ */
+static void doubt_small_peak(struct measurer *measurer)
+{
+    const struct command_times *times = &measurer->launcher.times;
+    struct channel *peak = channel_set_find(&measurer->meter.board.channels, "max-rss");
+    if (!peak || times->at_exit.ru_maxrss > times->at_exec.ru_maxrss)
+        return;
+    peak->status = ERG_ESTIMATED;
+    peak->reason = "at most this, since it is no more than that of the process that starts commands";
+}
+
 int measurer_run(struct measurer *measurer, const struct job *job, double least_seconds,
                  struct erg_values *values)
 {
@@ -147,6 +159,7 @@ int measurer_run(struct measurer *measurer, const struct job *job, double least_
     } while (clock_seconds() < until);
     ledgers_read(board, measurer->latest, 0);
     take_sensors(measurer);
+    doubt_small_peak(measurer);
     for (size_t i = 0; i < channels->count; i++)
         if (!channel_is_mean(channels->items[i]) && channels->items[i]->kind != CHANNEL_PEAK)
             measurer->sum[i].amount /= (double)measurer->runs;

@@ -76,6 +76,8 @@ static void add_row(struct page *page, const struct comparison_row *row, const c
 
 static const char *change(struct pool *pool, double ratio)
 {
+    if (isfinite(ratio) && ratio >= 10)
+        return pool_printf(pool, "%.1fx", ratio);
     return isinf(ratio) ? "any" : pool_printf(pool, "%+.1f%%", 100 * (ratio - 1));
 }
 

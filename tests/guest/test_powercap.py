@@ -1,5 +1,7 @@
 """The kernel's own powercap driver, on registers with known power that step each millisecond as RAPL's do."""
 
+import json
+
 import pytest
 from pytest import approx
 
@@ -22,6 +24,9 @@ part after; cat $counter
 part alternating
 ./ergmeter run --json - -- ./script write $watts 100 repeat 200 [ +hot sleep 20 write $watts 20 -hot \
     +cool sleep 20 write $watts 100 -cool ] 2>/dev/null
+
+echo 50 >$watts
+part compare; ./ergmeter compare -e energy.package.0 -r 5 --json - 'sleep 0.03' 'sleep 0.06'
 
 mkdir -p /etc /full
 echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
@@ -76,3 +81,9 @@ def test_a_disk_that_fills_up(parts):
     assert len(summary["warnings"]) == 1
     assert "No space left on device" in summary["warnings"][0]
     assert not parse(parts["full-report"])["complete"]
+
+
+def test_compare_gives_each_command_its_energy(parts):
+    for subject in json.loads(parts["compare"])["subjects"]:
+        values = subject["values"]
+        assert values["energy.package.0"]["value"] == approx(50 * values["wall-time"]["value"], rel=0.04)

@@ -1,5 +1,7 @@
 """`run --repeat-to-fit` and libpfm4 on a real arm64 kernel, whose emulated PMU has 6 counters for events."""
 
+import json
+
 import pytest
 
 from support.cross import cross_command
@@ -32,19 +34,24 @@ CASES = {
     **{name: f"{REPEAT} -- sh {name} <cases" for name in SCRIPTS},
     "libpfm": f"{RUN} -e arm_ac57::INST_RETIRED:u -- ./counted_loop calls 1 {LOOP}",
 }
+COMPARE = "./ergmeter compare -w 0 -r 2 -e instructions:u --json - " + " ".join(
+    f"'./counted_loop calls 0 {length}'" for length in (LOOP, 2 * LOOP)
+)
 
 
 @pytest.fixture(scope="module")
 def results(arm64_guest, build, tmp_path_factory):
     lines = [f"rm -f passes; {case} | tr -d '\\n'; echo" for case in CASES.values()]
-    script = "\n".join(["ulimit -Sn 500", *lines, "sh noting <cases; cat notes"])
+    script = "\n".join(["ulimit -Sn 500", *lines, COMPARE, "sh noting <cases; cat notes"])
     files = {"cases": script, "ergmeter": cross_command(build, tmp_path_factory.mktemp("arm64")), **SCRIPTS}
     files["own"] = METRICS
     env = {"GUEST_PACKAGES": "libjansson4 libpfm4", "GUEST_CPU": "cortex-a57"}
     result = arm64_guest("sh", "cases", files=files, env=env, check=True)
     lines = result.stdout.splitlines()
     assert all(lines), result.stderr
-    return {**dict(zip(CASES, map(parse, lines[: len(CASES)]), strict=True)), "notes": lines[len(CASES) :]}
+    compared, *notes = lines[len(CASES) :]
+    summaries = dict(zip(CASES, map(parse, lines[: len(CASES)]), strict=True))
+    return {**summaries, "compare": json.loads(compared), "notes": notes}
 
 
 def assert_loops(summary, loops, names=MANY):
@@ -114,3 +121,9 @@ def test_a_name_of_libpfm4(results):
     summary = results["libpfm"]
     assert summary.value("arm_ac57::INST_RETIRED:u") > 2 * LOOP
     assert_loops(summary.region("loop"), 1, ["arm_ac57::INST_RETIRED:u"])
+
+
+def test_compare_counts_each_run_s_instructions(results):
+    short, long = (subject["values"]["instructions:u"] for subject in results["compare"]["subjects"])
+    assert (long["min"] - short["max"], long["max"] - short["min"]) == pytest.approx((LOOP, LOOP), rel=0.005)
+    assert long["ratio"]["value"] == pytest.approx(2, rel=0.05)
