@@ -56,19 +56,19 @@ double erg_now(void)
  * changes it. The operand comes from memory because Intel's cores since Golden Cove add small constants while
  * renaming, several to a cycle.
  */
-#define DEFINE_CHAIN(name, instruction, latency)                                                      \
-    static __attribute__((noinline)) uint64_t name(unsigned long rounds)                              \
-    {                                                                                                 \
-        static const volatile unsigned long operand = 0x9E3779B9;                                     \
-        unsigned long step = operand;                                                                 \
-        unsigned long sum = 1;                                                                        \
-        uint64_t start = fenced_ns();                                                                 \
-        __asm__ volatile(".p2align 6\n1:\n.rept " TEXT(ROUND_CYCLES / latency) "\n" instruction       \
-                                                                               "\n.endr\n" COUNT_DOWN \
-                         : [sum] "+&r"(sum), [rounds] "+&r"(rounds)                                   \
-                         : [step] "r"(step)                                                           \
-                         : "cc", "memory");                                                           \
-        return fenced_ns() - start;                                                                   \
+#define DEFINE_CHAIN(name, instruction, latency)                                                        \
+    static __attribute__((noinline)) uint64_t name(unsigned long rounds)                                \
+    {                                                                                                   \
+        static const volatile unsigned long operand = 0x9E3779B9;                                       \
+        unsigned long step = operand;                                                                   \
+        unsigned long sum = 1;                                                                          \
+        uint64_t start = fenced_ns();                                                                   \
+        __asm__ volatile(".p2align 6\n1:\n.rept " TEXT(ROUND_CYCLES / (latency)) "\n" instruction       \
+                                                                                 "\n.endr\n" COUNT_DOWN \
+                         : [sum] "+&r"(sum), [rounds] "+&r"(rounds)                                     \
+                         : [step] "r"(step)                                                             \
+                         : "cc", "memory");                                                             \
+        return fenced_ns() - start;                                                                     \
     }
 
 static void keep_least(uint64_t *least, uint64_t ns)

@@ -1,5 +1,3 @@
-#include "bench/evict.h"
-
 #include "base/error.h"
 #include "core/caches.h"
 #include "os/allowance.h"
@@ -23,7 +21,7 @@ struct buffer {
 /* A caller takes the buffer and puts it back, so there is no lock to wait for or to inherit across fork. */
 static _Atomic(struct buffer *) spare;
 
-size_t evict_bytes(int cpu)
+static size_t evict_bytes(int cpu)
 {
     /* The levels add up, since an outer one need not hold what an inner one does. */
     size_t total = 0;
