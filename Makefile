@@ -69,7 +69,7 @@ lint:
 	scripts/lint $(BUILD)/lint $(JOBS)
 
 bench:
-	@scripts/install-packages $(BENCH_PACKAGES) hyperfine likwid
+	@scripts/install-packages $(BENCH_PACKAGES) hyperfine likwid g++ libbenchmark-dev
 	$(call compile,$(BUILD),,all benchmarks)
 	$(PYTHON) benchmarks/run.py $(BUILD)
 

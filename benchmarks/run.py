@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import compare_trials
+import harness
 import profile_cost
 import roofline
 
@@ -211,6 +212,9 @@ class Bench:
     def roofline(self) -> Iterator[Row]:
         return roofline.compare(self.ergmeter, self.scratch)
 
+    def harness(self) -> Iterator[Row]:
+        return harness.rows(self.build, self.scratch)
+
     def memory(self) -> Iterator[Row]:
         found = json.loads(
             output_of([self.ergmeter, "run", "--", self.build / "benchmarks/region_memory"], self.energy)
@@ -239,6 +243,7 @@ def main() -> None:
             bench.memory,
             bench.profile,
             bench.roofline,
+            bench.harness,
             bench.compare,
         ]
         print("Energy comes from", "simulated counters." if bench.energy else "this machine's RAPL.")

@@ -153,7 +153,7 @@ static void judge(struct bench_result *result, const struct all_series *all, con
         warn(result, pool, "did not converge: the 3 best samples differ by over 2%; more time may help");
     if (all->long_loss > NOTABLE_LOSS)
         warn(result, pool,
-             pool_printf(pool, "other tasks took %.0f%% of the long runs, and shared sensors include that",
+             pool_printf(pool, "other tasks took %.0f%% of the long runs, which adds to any energy",
                          100 * all->long_loss));
 }
 
