@@ -49,8 +49,11 @@ def rows(build: Path, scratch: Path) -> Iterator[tuple[str, str, str, bool | Non
     cycles = [value["cycles"]["value"] for value in values]
     status = values[0]["cycles"]["status"]
     result = f"{statistics.median(cycles):.0f} cycles ({min(cycles):.0f} to {max(cycles):.0f}), {status}"
-    yield "1,000 dependent multiplications", result, "3000 +- 2%", all(
-        abs(count / TRUE_CYCLES - 1) <= 0.02 for count in cycles
+    yield (
+        "1,000 dependent multiplications",
+        result,
+        "3000 +- 2%",
+        all(abs(count / TRUE_CYCLES - 1) <= 0.02 for count in cycles),
     )
     own, other = (statistics.median(seconds for seconds, _ in runs) for runs in (ours, theirs))
     result = f"{own * 1e3:.1f} ms; Google Benchmark {other * 1e3:.0f} ms"

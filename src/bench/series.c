@@ -97,7 +97,7 @@ struct all_series series_gather(const struct erg_bench *bench, struct pool *pool
     const struct probe *probe = bench->probe;
     struct all_series all = {.items = empty_series(bench, pool)};
     struct series *from_long = empty_series(bench, pool);
-    if (pool->failed)
+    if (!all.items || !from_long || pool->failed)
         return all;
     count_samples(&all, bench);
     for (size_t b = 0; b < bench->batch_count; b++) {

@@ -157,7 +157,9 @@ def test_bad_arguments(cases, arguments, status, message):
     assert done.returncode == status and message in done.stderr
 
 
-@pytest.mark.parametrize("compiler", ["gcc -std=c99", "clang -std=c11", "g++ -std=c++11", "clang++ -std=c++11"])
+@pytest.mark.parametrize(
+    "compiler", ["gcc -std=c99", "clang -std=c11", "g++ -std=c++11", "clang++ -std=c++11"]
+)
 def test_keeping_in_a_program_of_two_files(compiler, build, sanitizer, tmp_path):
     if sanitizer:
         pytest.skip("a sanitized library needs a sanitized program")
