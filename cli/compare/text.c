@@ -3,6 +3,7 @@
 #include "compare/markdown.h"
 #include "compare/render.h"
 #include "compare/verdict.h"
+#include "core/channel.h"
 #include "report/table.h"
 
 #include <math.h>
@@ -167,8 +168,9 @@ static void add_caveats(struct page *page)
         const struct comparison_cell *cell = &row->cells[i % comparison->subject_count];
         if (!cell->reason)
             continue;
-        const char *says = pool_printf(pool, "%s: %s%s%s", erg_status_name(cell->status), cell->reason,
-                                       cell->fix ? "; fix: " : "", cell->fix ? cell->fix : "");
+        const char *says =
+            pool_printf(pool, "%s: %s%s%s", erg_status_name(cell->status), channel_root_cause(cell->reason),
+                        cell->fix ? "; fix: " : "", cell->fix ? cell->fix : "");
         struct caveat *caveat = map_get(&known, NULL, says);
         if (!caveat && (caveat = pool_copy(pool, &(struct caveat){.says = says}, sizeof(*caveat)))) {
             map_put(&known, NULL, says, caveat);
@@ -200,6 +202,10 @@ static const char *conclusion(struct page *page)
     const struct comparison *comparison = page->comparison;
     const char *channel = comparison->judged_channel;
     double limit = 100 * comparison->fail_above;
+    if (isnan(limit) && !comparison->differs && comparison->verdict == VERDICT_INCONCLUSIVE)
+        return pool_printf(&page->pool,
+                           "No difference in %s was found, but a rise of over %g%% is not ruled out.",
+                           channel, 100 * verdict_limit(comparison));
     if (isnan(limit))
         return pool_printf(
             &page->pool,

@@ -37,27 +37,29 @@ MAIN = """
 #include "command.h"
 #include <string.h>
 const bool is_ergmeter_command = true;
-extern const struct command command_run, command_report;
+extern const struct command command_run, command_report, command_compare;
 int main(int argc, char **argv)
 {
+    if (strcmp(argv[1], "compare") == 0)
+        return command_main(&command_compare, argc - 1, argv + 1);
     return command_main(strcmp(argv[1], "run") ? &command_report : &command_run, argc - 1, argv + 1);
 }
 """
 
 
-def serves_run_or_report(part):
+def serves_the_guest_s_commands(part):
     """Whether a file or folder of cli/ has no other command in it."""
     files = sorted(part.glob("*.c")) if part.is_dir() else [part]
     commands = re.findall(r"struct command command_(\w+) =", "".join(file.read_text() for file in files))
     is_part = part.suffix == ".c" or (part.is_dir() and not part.with_suffix(".c").exists())
-    return is_part and part.name != "main.c" and set(commands) <= {"run", "report"}
+    return is_part and part.name != "main.c" and set(commands) <= {"run", "report", "compare"}
 
 
 def cross_command(build, folder):
-    """An arm64 `ergmeter` with `run` and `report`, for a guest that has the package libjansson4."""
+    """An arm64 `ergmeter` with `run`, `report` and `compare`, for a guest that has libjansson4."""
     compiler = "aarch64-linux-gnu-gcc"
     objects = (cross_build(build, "aarch64") / "CMakeFiles/ergmeter_objects.dir").rglob("*.o")
-    parts = [*filter(serves_run_or_report, (SOURCE / "cli").iterdir())]
+    parts = [*filter(serves_the_guest_s_commands, (SOURCE / "cli").iterdir())]
     parts += [SOURCE / "src/report/record", SOURCE / "src/report/import"]
     sources = [file for part in parts for file in (part.glob("*.c") if part.is_dir() else [part])]
     (folder / "main.c").write_text(MAIN)
