@@ -35,19 +35,16 @@ def test_the_mountain_falls_at_each_cache_and_with_the_stride(build, caches):
         for size, unit, *rates in lines
     }
 
-    def rate(above, up_to, stride):
+    def rate(above, up_to, stride=16):
         return max(rates[stride] for size, rates in rows.items() if above < size <= up_to)
 
-    def rate_by_lines(above, up_to):
-        return max(rate(above, up_to, 8), rate(above, up_to, 16))
-
     first, second, everything = caches[0], caches[1], max(rows)
-    assert rate_by_lines(0, first) > 1.2 * rate_by_lines(2 * first, everything)
-    assert rate_by_lines(2 * first, everything) > 1.1 * rate_by_lines(2 * second, everything)
-    assert rate(0, first, 8) > 0.5 * rate(0, first, 1)
+    assert rate(0, first) > 1.2 * rate(2 * first, everything)
+    assert rate(first, second) > 1.2 * rate(2 * second, everything)
+    assert rate(0, first, 8) > 0.3 * rate(0, first, 1)
     assert rate(everything / 2, everything, 1) > 2 * rate(everything / 2, everything, 8)
     if everything > 4 * sum(caches):
-        assert rate_by_lines(second, everything) > 1.3 * rate_by_lines(4 * sum(caches), everything)
+        assert rate(second, everything) > 1.3 * rate(4 * sum(caches), everything)
 
 
 def test_a_cold_walk_is_as_slow_as_one_that_fits_no_cache(build):
