@@ -114,7 +114,7 @@ ERG_API int erg_bench_main(int argc, char **argv);
 ERG_API double erg_now(void);
 
 /*
- * The rate at which this thread's core runs just now, boost included, by timing a chain of dependent adds.
+ * The rate at which this thread's core runs just now, boost included, by timing dependent instructions.
  * Takes about a millisecond.
  */
 ERG_API int erg_core_frequency(double *hertz);
