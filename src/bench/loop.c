@@ -84,6 +84,12 @@ static void end_batch(struct erg_bench *bench, uint64_t end_ns)
         if (!batch->interrupted || bench->pace == 0 || batch->seconds >= SLOW_SECONDS)
             bench->pace = batch->seconds / (double)batch->iterations;
     }
+    /* The pace that it was planned by came from a stalled or unusually slow iteration. */
+    if (batch->is_long && batch->seconds < 0.75 * bench->probe->long_seconds &&
+        (double)batch->iterations < MOST_ITERATIONS) {
+        batch->is_long = false;
+        bench->pace = batch->seconds / (double)batch->iterations;
+    }
     if (batch->is_sample || batch->is_long)
         keep(bench, batch);
 }

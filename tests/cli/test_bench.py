@@ -88,10 +88,11 @@ def test_interrupted_samples_are_dropped(measure):
     cpu = str(min(os.sched_getaffinity(0)))
     with subprocess.Popen(["taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]) as rival:
         try:
-            chain = measure("chain", "--pin", cpu, "--time", "150ms")
+            result = measure("yielding", "--pin", cpu, "--time", "150ms")
         finally:
             rival.kill()
-    assert 0 < chain["dropped"] < chain["samples"]
+    assert result["dropped"] > 0
+    assert result["values"]["wall-time"]["high"] < 2 * result["values"]["wall-time"]["min"]
 
 
 def test_rare_events(measure, sanitizer):
@@ -110,8 +111,9 @@ def test_energy_runs_long_enough_for_the_sensor(measure, machine):
 
 
 def test_cold_caches_cost_more_and_have_no_energy(measure, machine):
+    """Not even when a stalled first iteration looks long enough for the sensor."""
     machine.package(50)
-    cold = measure("chase", "--cold", "-e", "energy", env=machine.env)
+    cold = measure("chase", "--cold", "-e", "energy", env=machine.env | {"STALL": 1})
     assert cold["cold"] and cold["iterations"] == cold["samples"]
     assert value(cold) > 2 * value(measure("chase"))
     assert value(cold, "energy") is None and "eviction" in cold["values"]["energy"]["reason"]

@@ -1,5 +1,6 @@
 /* Benchmarks with known answers, and with each mistake that a body can make. */
 #include <ergmeter/bench.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -75,6 +76,16 @@ ERG_BENCH(erratic)
     }
 }
 
+ERG_BENCH(yielding)
+{
+    unsigned turn = 0;
+    ERG_LOOP {
+        multiply(100000);
+        if (++turn % 4 == 0)
+            sched_yield();
+    }
+}
+
 ERG_BENCH(fault)
 {
     ERG_LOOP {
@@ -90,7 +101,11 @@ ERG_BENCH(chase)
     static size_t next[(size_t)LINKS * STRIDE];
     for (size_t i = 0; i < LINKS; i++)
         next[i * STRIDE] = (i * 37 + 11) % LINKS * STRIDE;
+    int stalls = getenv("STALL") != NULL;
     ERG_LOOP {
+        if (stalls)
+            nap(60);
+        stalls = 0;
         size_t at = 0;
         for (size_t i = 0; i < LINKS; i++)
             at = next[at];
