@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("support")
 
 from support.cross import cross_build  # noqa: E402
 from support.guest import Guest  # noqa: E402
+from support.outside import install  # noqa: E402
 from support.tools import SOURCE, run, unavailable  # noqa: E402
 
 NOBODY = 65534
@@ -56,6 +57,14 @@ def binaries(build):
         for path in folder.rglob("*"):
             path.chmod(0o755)
         yield folder
+
+
+@pytest.fixture(scope="session")
+def prefix(build, sanitizer, tmp_path_factory):
+    """The build, installed and then moved. Tests share it, so none may change it."""
+    if sanitizer:
+        pytest.skip("a sanitized build is not for installing")
+    return install(build, tmp_path_factory.mktemp("prefix"))
 
 
 def built(path):

@@ -7,19 +7,12 @@ import statistics
 import pytest
 
 from support.csapp import check_counter, figures
-from support.outside import WARNINGS, install, pkg_config
+from support.outside import WARNINGS, pkg_config
 from support.tools import SOURCE, run
 
 PROGRAMS = SOURCE / "tests/cli/csapp"
 C89 = ["cc", "-std=c89"]
 CPP = ["c++", "-std=c++98", "-xc++"]
-
-
-@pytest.fixture(scope="module")
-def prefix(build, sanitizer, tmp_path_factory):
-    if sanitizer:
-        pytest.skip("a sanitized build is not for installing")
-    return install(build, tmp_path_factory.mktemp("prefix"))
 
 
 @pytest.fixture

@@ -4,17 +4,7 @@ import re
 
 import pytest
 
-from support.outside import (
-    OUTSIDE,
-    REGIONS,
-    WARNINGS,
-    declared,
-    exported,
-    install,
-    needed,
-    pkg_config,
-    region_calls,
-)
+from support.outside import OUTSIDE, REGIONS, WARNINGS, declared, exported, needed, pkg_config, region_calls
 from support.tools import SOURCE, require, run
 
 COMPILERS = {
@@ -22,13 +12,6 @@ COMPILERS = {
     "cpp": ["c++", "-std=c++11", OUTSIDE / "outside.cpp"],
 }
 SHARED = "libergmeter.so.0"
-
-
-@pytest.fixture(scope="module")
-def prefix(build, sanitizer, tmp_path_factory):
-    if sanitizer:
-        pytest.skip("a sanitized build is not for installing")
-    return install(build, tmp_path_factory.mktemp("prefix"))
 
 
 def measured_regions(prefix, program):

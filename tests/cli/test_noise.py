@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +25,13 @@ def noise(ergmeter, *options, duration="100ms", root=None):
     env = {"ERGMETER_SYSROOT": root} if root else {}
     done = ergmeter("noise", "--cpu", str(HERE), "--duration", duration, "--json", "-", *options, env=env)
     return json.loads(done.stdout)
+
+
+def under_each(ergmeter, roots):
+    """All at once, which takes little longer than one: the settings do not depend on the timings."""
+    with ThreadPoolExecutor(len(roots)) as pool:
+        results = pool.map(lambda root: noise(ergmeter, root=root), roots.values())
+        return dict(zip(roots, results, strict=True))
 
 
 def numbers(result):
@@ -57,15 +65,37 @@ def spinning(ergmeter, duration, **options):
         yield child
 
 
-def test_a_stop_is_one_gap_of_its_length(ergmeter):
-    with spinning(ergmeter, "1.5s") as child:
+@pytest.fixture(scope="module")
+def stopped_run(ergmeter, tmp_path_factory):
+    """The result and the stop's length. Meanwhile the accounts gain 15 s of work and 0.3 s of steal."""
+    root = tmp_path_factory.mktemp("accounts")
+
+    def account(busy, stolen):
+        line = f"{busy} 0 0 500 0 0 0 {stolen} 0 0"
+        write_tree(root, {"proc/stat": f"cpu  {line}\ncpu{HERE} {line}"})
+
+    account(1000, 70)
+    (root / "proc/thread-self").symlink_to("/proc/thread-self")
+    with spinning(ergmeter, "1s", env=os.environ | {"ERGMETER_SYSROOT": str(root)}) as child:
         child.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, child.pid, os.WSTOPPED)
         start = time.monotonic()
+        account(1000 + 1500, 70 + 30)
         time.sleep(0.4)
         stopped = time.monotonic() - start
         child.send_signal(signal.SIGCONT)
-        result = json.load(child.stdout)
+        return json.load(child.stdout), stopped
+
+
+def test_steal_and_load_come_from_the_kernels_accounts(stopped_run):
+    result, _ = stopped_run
+    found, watched = noisy(result), numbers(result)["gaps.watched"]
+    assert float(found["steal"].split("%")[0]) == pytest.approx(30 / watched, rel=0.15)
+    assert 13 < float(found["other-load"].split()[0]) * watched < 14.99  # less the spin's own time
+
+
+def test_a_stop_is_one_gap_of_its_length(stopped_run):
+    result, stopped = stopped_run
     values = numbers(result)
     assert stopped <= values["gaps.longest"] < stopped + 0.25
     assert values["gaps.share"] == pytest.approx(values["gaps.time"] / values["gaps.watched"])
@@ -87,13 +117,18 @@ def test_a_rival_on_the_same_cpu_takes_half(ergmeter):
     assert "other-load" in noisy(result)
 
 
-def test_the_three_forms(ergmeter, tmp_path):
-    files = ["--json", tmp_path / "json", "--csv", tmp_path / "csv"]
-    text = ergmeter("noise", "--duration", "300ms", *files).stdout
-    result = json.loads((tmp_path / "json").read_text())
+@pytest.fixture(scope="module")
+def plain_run(ergmeter, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forms")
+    text = ergmeter("noise", "--duration", "500ms", "--json", "json", "--csv", "csv", cwd=folder).stdout
+    rows = list(csv.DictReader((folder / "csv").read_text().splitlines()))
+    return text, json.loads((folder / "json").read_text()), rows
+
+
+def test_the_three_forms(plain_run):
+    text, result, rows = plain_run
     assert text.split("\n\n")[0].replace("\n", " ") == result["answer"]
     assert f"CPU {result['cpu']} lost" in result["answer"]
-    rows = list(csv.DictReader((tmp_path / "csv").read_text().splitlines()))
     values = numbers(result)
     assert values == {
         r["name"]: float(r["value"]) if r["value"] else None for r in rows if r["kind"] == "value"
@@ -113,8 +148,8 @@ def test_the_three_forms(ergmeter, tmp_path):
     assert values["context-switch.round-trip"] > 2 * values["clock.thread-cpu-time.read-cost"]
 
 
-def test_the_ticks_are_the_kernels(ergmeter):
-    values = numbers(noise(ergmeter, duration="500ms"))
+def test_the_ticks_are_the_kernels(plain_run):
+    values = numbers(plain_run[1])
     options = Path("/proc/cmdline").read_text()
     if values["gaps.share"] > 0.2 or "nohz_full" in options or "skew_tick" in options:
         pytest.skip("ticks cannot be told here: the CPU is crowded, or skips or shifts them")
@@ -149,9 +184,21 @@ def machine_files(*, loud):
     }
 
 
-def test_a_loud_machine_is_only_read(ergmeter, tmp_path):
-    files = machine_files(loud=True)
-    result = noise(ergmeter, root=write_tree(tmp_path, files))
+def powersave_files(driver):
+    return {f"{THIS_CPU}/cpufreq/scaling_governor": "powersave", f"{THIS_CPU}/cpufreq/scaling_driver": driver}
+
+
+@pytest.fixture(scope="module")
+def machines(ergmeter, tmp_path_factory):
+    trees = {"loud": machine_files(loud=True), "quiet": machine_files(loud=False), "empty": {}}
+    trees |= {driver: powersave_files(driver) for driver in ["acpi-cpufreq", "amd-pstate-epp"]}
+    roots = {name: write_tree(tmp_path_factory.mktemp(name), files) for name, files in trees.items()}
+    return under_each(ergmeter, roots)
+
+
+def test_a_loud_machine_is_only_read(machines):
+    result = machines["loud"]
+    root = Path(result["sysroot"])
     first = HERE - HERE % 2
     assert noisy(result) == {
         "cpu-quota": "1.50 CPUs",
@@ -166,60 +213,42 @@ def test_a_loud_machine_is_only_read(ergmeter, tmp_path):
         "nmi-watchdog": "on",
         "clock-source": "hpet",
     }
-    assert result["sysroot"] == str(tmp_path)
     assert result["settings"]["turbo"]["fix"] == f"echo 1 | sudo tee /{CPU}/intel_pstate/no_turbo"
     assert all(
         result["settings"][name]["effect"] and result["settings"][name]["fix"] for name in noisy(result)
     )
-    assert all((tmp_path / name).read_text() == f"{value}\n" for name, value in files.items())
+    assert all((root / name).read_text() == f"{value}\n" for name, value in machine_files(loud=True).items())
 
 
-def test_a_quiet_machine(ergmeter, tmp_path):
-    result = noise(ergmeter, root=write_tree(tmp_path, machine_files(loud=False)))
+def test_a_quiet_machine(machines):
+    result = machines["quiet"]
     assert noisy(result) == {}
     assert {name for name, s in result["settings"].items() if s["value"] is None} == {"other-load", "steal"}
 
 
 @pytest.mark.parametrize(("driver", "moves"), [("acpi-cpufreq", False), ("amd-pstate-epp", True)])
-def test_powersave_depends_on_the_driver(ergmeter, tmp_path, driver, moves):
-    folder = f"{THIS_CPU}/cpufreq"
-    write_tree(tmp_path, {f"{folder}/scaling_governor": "powersave", f"{folder}/scaling_driver": driver})
-    assert noise(ergmeter, root=tmp_path)["settings"]["governor"]["adds_noise"] == moves
+def test_powersave_depends_on_the_driver(machines, driver, moves):
+    assert machines[driver]["settings"]["governor"]["adds_noise"] == moves
 
 
-def test_what_cannot_be_read_is_not_called_quiet(ergmeter, tmp_path):
-    settings = noise(ergmeter, root=tmp_path)["settings"]
+def test_what_cannot_be_read_is_not_called_quiet(machines):
+    settings = machines["empty"]["settings"]
     assert {
         name for name, s in settings.items() if s["status"] != "unavailable" or "adds_noise" in s
     } == set()
 
 
-def test_steal_and_load_come_from_the_kernels_accounts(ergmeter, tmp_path):
-    def account(busy, stolen):
-        line = f"{busy} 0 0 500 0 0 0 {stolen} 0 0"
-        write_tree(tmp_path, {"proc/stat": f"cpu  {line}\ncpu{HERE} {line}"})
-
-    account(1000, 70)
-    with spinning(ergmeter, "1.5s", env=os.environ | {"ERGMETER_SYSROOT": str(tmp_path)}) as child:
-        account(1000 + 1500, 70 + 30)
-        found = noisy(json.load(child.stdout))
-    assert float(found["steal"].split("%")[0]) == pytest.approx(20, abs=3)
-    assert 8 < float(found["other-load"].split()[0]) < 10
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("intel-alder-lake-p", {"governor", "turbo", "smt", "idle-states", "core-types"}),
-        ("amd-genoa-2s", {"governor", "turbo", "smt", "idle-states"}),
-        ("arm-nvidia-gb10", {"core-types"}),
-        ("power9-sparse", {"smt"}),
-    ],
-)
-def test_captured_machines(ergmeter, unpack, name, expected):
+def test_captured_machines(ergmeter, unpack):
     if HERE > 3:
         pytest.skip("this process may not use the CPUs that all the captures have")
-    assert set(noisy(noise(ergmeter, root=unpack(name)))) == expected
+    expected = {
+        "intel-alder-lake-p": {"governor", "turbo", "smt", "idle-states", "core-types"},
+        "amd-genoa-2s": {"governor", "turbo", "smt", "idle-states"},
+        "arm-nvidia-gb10": {"core-types"},
+        "power9-sparse": {"smt"},
+    }
+    results = under_each(ergmeter, {name: unpack(name) for name in expected})
+    assert {name: set(noisy(result)) for name, result in results.items()} == expected
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.outside import WARNINGS, exported, install, needed, pkg_config, region_calls
+from support.outside import WARNINGS, exported, needed, pkg_config, region_calls
 from support.tools import SOURCE, run, unavailable
 
 SOURCES = SOURCE / "tests/cli/papi"
@@ -34,13 +34,6 @@ def no_pmu():
 def real_papi():
     if run("pkg-config", "--exists", "papi", check=False).returncode:
         unavailable("the real PAPI (libpapi-dev) is not installed")
-
-
-@pytest.fixture(scope="module")
-def prefix(build, sanitizer, tmp_path_factory):
-    if sanitizer:
-        pytest.skip("a sanitized build is not for installing")
-    return install(build, tmp_path_factory.mktemp("prefix"))
 
 
 def layer_flags(prefix):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.csapp import check_counter, figures
 from support.tools import SOURCE, run
 
 BASIC = "cycles,instructions,instructions:u"
@@ -57,6 +58,7 @@ CASES = {
     "papi crowded": f"PAPI_EVENTS={','.join(MANY[:6])} ./papi_old_style crowded PAPI_TOT_INS 2>/dev/null",
     "papi regions": "PAPI_EVENTS=PAPI_TOT_INS:u ./papi_old_style regions 2>table >/dev/null; "
     + """echo "\\"$(grep inner table)\\"" """,
+    "csapp": """./csapp_timers counter chains >figures; echo "\\"$(tr '\\n' ' ' <figures)\\"" """,
     "cost": "./region_instructions",
     "paranoid 2": as_user(f"./counted_loop region {BASIC},cpu-migrations"),
     "no user access": sysctl("perf_user_access", 0) + f"./counted_loop region {BASIC}",
@@ -217,3 +219,11 @@ def test_papi_ipc(results):
 
 def test_papi_regions(results):
     assert re.search(r"inner +3 .* 60[.,]0", results["papi regions"])
+
+
+def test_csapp_counter_and_cycles_per_element(results):
+    found = figures(results["csapp"])
+    check_counter(found)
+    # Every instruction takes a cycle here, and the loop adds two to every hundred.
+    assert [found["add"], found["multiply"]] == pytest.approx([1.02, 1.02], rel=0.02)
+    assert found["thousand-multiplies"] == pytest.approx(1020, rel=0.05)

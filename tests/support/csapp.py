@@ -2,7 +2,8 @@
 
 
 def figures(text):
-    return {name: float(value) for name, value in map(str.split, text.splitlines())}
+    words = text.split()
+    return dict(zip(words[::2], map(float, words[1::2]), strict=True))
 
 
 def check_counter(found):
