@@ -22,7 +22,8 @@ if(ERGMETER_SANITIZE)
   add_compile_options(-fsanitize=${ERGMETER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ERGMETER_SANITIZE})
 endif()
-set(system_libraries m ${CMAKE_DL_LIBS} -pthread)
+# A bare `m` would name a user's own target, if there were one.
+set(system_libraries -lm ${CMAKE_DL_LIBS} -pthread)
 include(cmake/programs.cmake)
 
 # The library's code, with its internals still reachable: the command and the unit tests link this.

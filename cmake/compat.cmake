@@ -14,7 +14,7 @@ function(ergmeter_add_layer name description)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   target_compile_options(${target} PRIVATE -fno-lto)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}/include>)
-  target_link_libraries(${target} PUBLIC ergmeter m -pthread)
+  target_link_libraries(${target} PUBLIC ergmeter -lm -pthread)
   set(compat_layers ${compat_layers} ${name} PARENT_SCOPE)
 
   install(TARGETS ${target} EXPORT ergmeter INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ergmeter-${name})

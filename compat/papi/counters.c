@@ -21,6 +21,7 @@ struct counters {
 };
 
 static _Thread_local struct counters own;
+static _Thread_local bool gave_no_count;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -102,16 +103,31 @@ int PAPI_start_counters(const int *events, int count)
     return result < 0 ? result : count_from_zero(PAPI_OK);
 }
 
+static long long no_count(void)
+{
+    gave_no_count = true;
+    return NO_COUNT;
+}
+
 /* Many programs ignore errors, and would go on to print the zeros that they began with. */
 static int fail_not_started(int error, long long *values, int count)
 {
     for (int i = 0; values && i < count && i < own.refused; i++)
-        values[i] = NO_COUNT;
+        values[i] = no_count();
     return erg_papi_fail(error, own.refused ? "PAPI_start_counters failed"
                                             : "call PAPI_start_counters first, on this thread");
 }
 
 enum step { READ, ACCUMULATE, STOP };
+
+/* Adding to a sum that lacks a stretch would make it look whole again. */
+static int check_sums(const long long *values)
+{
+    for (int i = 0; gave_no_count && i < own.count; i++)
+        if (values[i] == NO_COUNT)
+            return erg_papi_fail(PAPI_ECLOST, "an earlier part of this sum could not be counted");
+    return PAPI_OK;
+}
 
 static int take_counts(long long *values, int count, enum step step)
 {
@@ -121,8 +137,10 @@ static int take_counts(long long *values, int count, enum step step)
         return erg_papi_fail(PAPI_EINVAL, "the values need room for %d counts", own.count);
     long long counts[MOST_EVENTS];
     int result = erg_papi_collect(own.meter, own.names, own.count, counts);
+    if (result == PAPI_OK && step == ACCUMULATE)
+        result = check_sums(values);
     for (int i = 0; i < own.count; i++)
-        values[i] = result < 0 ? NO_COUNT : counts[i] + (step == ACCUMULATE ? values[i] : 0);
+        values[i] = result < 0 ? no_count() : counts[i] + (step == ACCUMULATE ? values[i] : 0);
     if (step != STOP)
         return count_from_zero(result);
     erg_papi_close_counters();
@@ -141,7 +159,8 @@ int PAPI_accum_counters(long long *values, int count)
 
 int PAPI_stop_counters(long long *values, int count)
 {
-    if (current_use() <= COUNTERS)
+    enum use use = current_use();
+    if (use == IDLE || (use == COUNTERS && values))
         return take_counts(values, count, STOP);
     erg_papi_close_counters();
     return PAPI_OK;

@@ -3,18 +3,22 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_EVENTS "task-clock,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_INS,PAPI_FP_OPS"
 #define RECORD_FOLDER "papi_hl_output"
 
-enum { LONGEST_LIST = 4096 };
+enum { LONGEST_LIST = 4096, NAMES_KEPT = 256 };
 
 /* What went wrong in setting up. Every call returns it, though the region is still measured. */
 static int setup_error;
 static char setup_cause[PAPI_HUGE_STR_LEN];
 static char chosen[sizeof("wall-time,") + LONGEST_LIST];
+
+/* The library's erg_end returns nothing, so the open regions' names are kept here too, as hashes. */
+static _Thread_local uint32_t open_names[NAMES_KEPT];
 static _Thread_local long open_regions;
 
 /* Programs seldom check these calls, and PAPI too complains on standard error. */
@@ -137,6 +141,26 @@ static int setup_result(void)
     return setup_error ? erg_papi_fail(setup_error, "%s", setup_cause) : PAPI_OK;
 }
 
+static uint32_t hash_of(const char *name)
+{
+    uint32_t hash = 2166136261U;
+    for (; *name; name++)
+        hash = (hash ^ (unsigned char)*name) * 16777619U;
+    return hash;
+}
+
+/* As in the library, the regions inside it end with it. */
+static bool forget_region(const char *name)
+{
+    uint32_t hash = hash_of(name);
+    for (long depth = open_regions - 1; depth >= 0; depth--)
+        if (depth >= NAMES_KEPT || open_names[depth] == hash) {
+            open_regions = depth;
+            return true;
+        }
+    return false;
+}
+
 int PAPI_hl_region_begin(const char *name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -144,6 +168,8 @@ int PAPI_hl_region_begin(const char *name)
         return erg_papi_fail(PAPI_EINVAL, "the region's name is NULL");
     pthread_once(&once, set_up);
     int result = setup_result();
+    if (open_regions < NAMES_KEPT)
+        open_names[open_regions] = hash_of(name);
     open_regions++;
     erg_begin(name);
     return result;
@@ -153,9 +179,8 @@ int PAPI_hl_region_end(const char *name)
 {
     if (!name)
         return erg_papi_fail(PAPI_EINVAL, "the region's name is NULL");
-    if (!open_regions)
-        return erg_papi_fail(PAPI_ENOTRUN, "the region '%s' was not begun on this thread", name);
     erg_end(name);
-    open_regions--;
+    if (!forget_region(name))
+        return erg_papi_fail(PAPI_ENOTRUN, "the region '%s' is not open on this thread", name);
     return setup_result();
 }

@@ -65,16 +65,17 @@ def test_matrices(built, compiler, options):
 
 
 def test_cmake_target(prefix, tmp_path):
+    """A program called m must not hide the maths library."""
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.20)
         project(old C)
         find_package(ergmeter REQUIRED)
-        add_executable(old {PROGRAMS}/matrices.c)
-        target_link_libraries(old ergmeter::csapp)
+        add_executable(m {PROGRAMS}/matrices.c)
+        target_link_libraries(m ergmeter::csapp)
     """)
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path / "build")
-    assert run(tmp_path / "build/old", check=False).returncode == 0
+    assert run(tmp_path / "build/m", check=False).returncode == 0
 
 
 def test_headers_reach_only_those_who_ask(prefix):

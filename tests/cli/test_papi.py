@@ -11,7 +11,7 @@ from support.tools import SOURCE, run, unavailable
 
 SOURCES = SOURCE / "tests/cli/papi"
 HEADERS = SOURCE / "compat/papi/include"
-OK, EINVAL, ENOEVNT, ENOTRUN, ECOUNT = 0, -1, -7, -9, -23
+OK, EINVAL, ECLOST, ENOEVNT, ENOTRUN, ECOUNT = 0, -1, -5, -7, -9, -23
 REGIONS = {"outer": 1, "outer/inner": 3}
 
 
@@ -60,6 +60,12 @@ def test_misuse_is_an_error_and_nothing_stays_open(papi):
     assert steps["leaked"] == steps["level"] == 0
 
 
+def test_a_stop_needs_no_values_and_a_sum_with_a_hole_stays_lost(papi):
+    steps = papi("restarts", "page-faults")
+    assert steps["stop unread"] == steps["restart"] == steps["new sum"] == [OK]
+    assert steps["sum with a hole"] == [ECLOST, -1]
+
+
 def test_a_forked_child_counts_for_itself(papi, no_sanitizer):
     steps = papi("fork", "page-faults")
     assert (steps["inherited"], steps["child"], steps["parent"]) == ([ENOTRUN], faults(3), [OK])
@@ -106,6 +112,7 @@ def test_clocks(papi):
 def test_regions_print_their_table_at_exit(papi):
     steps = papi("regions", env={"PAPI_EVENTS": None})
     assert (steps["stray end"], steps["begin"], steps["end"]) == ([ENOTRUN], [OK], [OK])
+    assert steps["misspelt end"] == [ENOTRUN]
     assert re.search(r"^ +inner +3 ", steps["stderr"], re.MULTILINE)
     assert "ergmeter:" not in steps["stderr"]
 

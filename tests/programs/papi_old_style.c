@@ -89,6 +89,21 @@ static void counters(void)
     printf("\"leaked\": %d, ", lowest_free_descriptor() - first_free);
 }
 
+static void restarts(void)
+{
+    long_long values[MOST] = {0};
+    PAPI_start_counters(events, count);
+    show("stop unread", PAPI_stop_counters(NULL, 0), NULL);
+    PAPI_start_counters((int[]){PAPI_CA_SNP}, 1);
+    PAPI_accum_counters(values, count);
+    show("restart", PAPI_start_counters(events, count), NULL);
+    work(1);
+    show("sum with a hole", PAPI_accum_counters(values, count), values);
+    values[0] = 0;
+    show("new sum", PAPI_accum_counters(values, count), NULL);
+    PAPI_stop_counters(NULL, count);
+}
+
 static void across_fork(void)
 {
     long_long values[MOST] = {0};
@@ -136,6 +151,7 @@ static void regions(void)
         work(1);
         PAPI_hl_region_end("inner");
     }
+    show("misspelt end", PAPI_hl_region_end("Outer"), NULL);
     show("end", PAPI_hl_region_end("outer"), NULL);
     show("begin", begun, NULL);
 }
@@ -184,8 +200,8 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"counters", counters}, {"fork", across_fork}, {"rates", rates},
-                 {"regions", regions},   {"clocks", clocks},    {"crowded", crowded}};
+    } modes[] = {{"counters", counters}, {"fork", across_fork}, {"rates", rates},      {"regions", regions},
+                 {"clocks", clocks},     {"crowded", crowded},  {"restarts", restarts}};
     printf("{");
     for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++)
         if (strcmp(argv[1], modes[i].name) == 0)

@@ -102,6 +102,7 @@ int PAPI_start_counters(const int *events, int count) ERG_PAPI(start_counters);
 /* These two store or add the counts, and go on from zero. A count that could not be had is -1. */
 int PAPI_read_counters(long long *values, int count) ERG_PAPI(read_counters);
 int PAPI_accum_counters(long long *values, int count) ERG_PAPI(accum_counters);
+/* `values` may be NULL, to stop without reading. */
 int PAPI_stop_counters(long long *values, int count) ERG_PAPI(stop_counters);
 
 /*
