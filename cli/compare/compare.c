@@ -120,7 +120,7 @@ static int compare_any(struct compare *compare, const struct arguments *argument
         return compare_results(compare, arguments);
     for (size_t i = 0; saved && i < arguments->operand_count; i++)
         if (!is_saved_result(arguments->operands[i]))
-            return fail(EINVAL, "'%s' is no saved result, and a command cannot be compared with one",
+            return fail(EINVAL, "there is no saved result at '%s', and a command cannot be compared with one",
                         arguments->operands[i]);
     return compare_commands(compare, arguments);
 }
@@ -164,7 +164,7 @@ const struct command command_compare = {
              "compare these, instead of times, memory, cycles, instructions and energy"},
             OPTION_METRICS,
             OPTION_METRICS_FILE,
-            {0, "budget", "TIME", "stop after this long; by default after 10s and 10 rounds"},
+            {0, "budget", "TIME", "stop after this long; by default after 10s and 10 to 30 rounds"},
             {'r', "runs", "N", "take N rounds, even if the answer is clear sooner"},
             {'w', "warmup", "N", "first run each command N times unmeasured; 1 by default"},
             {0, "prepare", "CMD", "run before each run; give it once, or once for each command"},

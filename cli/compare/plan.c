@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_LEAST_ROUNDS = 10 };
+/* Of 10 rounds, one disturbed round prevents a verdict. Of 30, it takes seven. */
+enum { DEFAULT_LEAST_ROUNDS = 10, DEFAULT_ROUNDS_IN_DOUBT = 30 };
 static const double DEFAULT_BUDGET = 10;
 
 static size_t times_given(const struct arguments *arguments, const char *name)
@@ -121,6 +122,7 @@ int plan_commands(struct plan *plan, struct comparison *comparison, const struct
     *plan = (struct plan){.count = comparison->subject_count,
                           .warmup = 1,
                           .least_rounds = budget ? 1 : DEFAULT_LEAST_ROUNDS,
+                          .rounds_in_doubt = budget ? 1 : DEFAULT_ROUNDS_IN_DOUBT,
                           .budget = option_value(arguments, "runs") ? INFINITY : DEFAULT_BUDGET};
     int result = parse_count(arguments, "warmup", 0, &plan->warmup);
     if (result == 0)

@@ -17,8 +17,9 @@ struct plan {
     struct contender contenders[MOST_SUBJECTS];
     size_t count;
     size_t warmup;
-    size_t runs;         /* 0 to stop when the answer is clear */
-    size_t least_rounds; /* even beyond the budget */
+    size_t runs;            /* 0 to stop when the answer is clear */
+    size_t least_rounds;    /* even beyond the budget */
+    size_t rounds_in_doubt; /* the same, while there is no verdict */
     double budget, cooldown;
     bool has_pauses; /* something else happens between two runs */
 };

@@ -133,7 +133,9 @@ static const char *reason_to_stop(const struct rounds *rounds)
         seconds >= fmin(LEAST_SECONDS, LEAST_SHARE_OF_BUDGET * plan->budget) &&
         samples_are_clear(rounds->samples))
         return "clear";
-    return done >= plan->least_rounds && seconds >= plan->budget ? "budget" : NULL;
+    if (seconds < plan->budget || done < plan->least_rounds)
+        return NULL;
+    return done < plan->rounds_in_doubt && samples_lack_verdict(rounds->samples) ? NULL : "budget";
 }
 
 static double turn_seconds(const struct plan *plan, const struct measurer *measurer, const char *judged)

@@ -98,6 +98,19 @@ struct interval samples_ratio(const struct samples *samples, size_t command)
     return ratio_sequence_interval(&samples->judged[command], confidence_of(samples->comparison));
 }
 
+bool samples_lack_verdict(const struct samples *samples)
+{
+    bool is_open = false;
+    for (size_t i = 1; i < samples->comparison->subject_count; i++) {
+        struct interval ratio = samples_ratio(samples, i);
+        enum verdict verdict = verdict_of(ratio.low, ratio.high, verdict_limit(samples->comparison));
+        if (verdict == VERDICT_FAIL)
+            return false;
+        is_open |= verdict == VERDICT_INCONCLUSIVE;
+    }
+    return is_open;
+}
+
 static bool is_clear(const struct comparison *comparison, struct interval ratio)
 {
     bool is_narrow = ratio.high <= ratio.low * (1 + NARROW);

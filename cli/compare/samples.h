@@ -21,6 +21,8 @@ int samples_put(struct samples *samples, size_t command, const struct erg_values
 int samples_end_round(struct samples *samples);
 /* Of the judged channel, so far. */
 struct interval samples_ratio(const struct samples *samples, size_t command);
+/* Whether the verdict so far is inconclusive. One command alone needs none. */
+bool samples_lack_verdict(const struct samples *samples);
 bool samples_are_clear(const struct samples *samples);
 /* Fills in the comparison's cells. */
 int samples_summarise(struct samples *samples);

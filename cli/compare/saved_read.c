@@ -183,7 +183,7 @@ bool is_saved_result(const char *operand)
     /* `make` and `test` are commands, even beside a folder of that name. */
     if (is_folder(operand))
         return strchr(operand, '/') || holds_results(operand);
-    /* No command is one word that ends so, and a missing file then gets the better error. */
-    return (is_named(operand, "*.json") || is_named(operand, "*.jsonl")) &&
+    /* No command is one word that ends so, and a missing file or folder then gets the better error. */
+    return (is_named(operand, "*.json") || is_named(operand, "*.jsonl") || is_named(operand, "*/")) &&
            (!strpbrk(operand, " \t\n") || access(operand, F_OK) == 0);
 }

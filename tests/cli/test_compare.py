@@ -56,6 +56,15 @@ def test_a_clear_answer_stops_early_and_only_a_failure_gives_status_1(compare):
     assert values(slower)[1]["min"] >= 0.03
 
 
+def test_slow_commands_get_more_rounds_only_while_there_is_no_verdict(compare, shim):
+    slow = {"env": {"LD_PRELOAD": shim("fast_clock")}}
+    by_turns = "if [ -e mark ]; then rm mark; sleep 0.05; else : >mark; fi"
+    doubtful = compare("sleep 0.02", by_turns, **slow)
+    assert (doubtful["verdict"], doubtful["stopped"], doubtful["rounds"]) == ("inconclusive", "budget", 30)
+    assert compare(by_turns, **slow)["rounds"] == 10
+    assert compare("--budget", "10s", "sleep 0.02", by_turns, **slow)["rounds"] == 1
+
+
 def test_verdicts_of_few_runs(compare):
     assert compare("--fail-above", "5 %", "-r", 9, "sleep 0.04", "true")["verdict"] == "pass"
     short = compare("--fail-above", "5%", "--budget", "1ms", "true", "sleep 0.02")

@@ -253,3 +253,9 @@ def test_a_folder_does_not_hide_a_command(ergmeter, tmp_path):
     (tmp_path / "true").mkdir()
     done = ergmeter("compare", "--runs", "2", "--json", "-", "true", "true", cwd=tmp_path)
     assert json.loads(done.stdout)["rounds"] == 2
+
+
+def test_missing_folders_are_not_taken_for_commands(ergmeter, tmp_path):
+    done = ergmeter("compare", "before/", "after/", check=False, cwd=tmp_path)
+    assert done.returncode == 2
+    assert "cannot read before/: No such file" in done.stderr
