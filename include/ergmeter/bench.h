@@ -31,9 +31,14 @@ struct erg_benchmark {
     size_t first_size, last_size; /* it runs at each size, doubling; 0 for no sizes */
     const char *baseline;         /* the name of a benchmark to take turns with and be compared to, or NULL */
     uint64_t flags;               /* of enum erg_bench_flags */
+    const size_t *sizes;          /* instead of first_size and last_size: up to 64, rising */
+    size_t size_count;
 };
 
-/* What ERG_LOOP calls: ends a batch of iterations, and gives the length of the next, or 0 after the last. */
+/*
+ * What ERG_LOOP calls: ends a batch of iterations, and gives the length of the next, 0 after the last, or
+ * UINT64_MAX to be called again at once.
+ */
 ERG_API uint64_t erg_bench_next(erg_bench *bench);
 /* The size that is being measured; 0 without sizes. */
 ERG_API size_t erg_bench_size(const erg_bench *bench);
@@ -47,7 +52,7 @@ ERG_API void erg_bench_fail(erg_bench *bench, const char *message);
 struct erg_bench_options {
     size_t size;          /* sizeof(struct erg_bench_options) */
     const char *channels; /* beside wall-time and cycles, separated by commas; or NULL */
-    double time;          /* seconds to spend on a result; 0 for 0.015 */
+    double time;          /* seconds to spend on a result; 0 for 0.01 */
     unsigned flags;       /* of enum erg_bench_flags */
     int cpu;              /* with ERG_BENCH_PINNED; -1 for the one that the thread is on */
 };
@@ -153,13 +158,19 @@ ERG_API int erg_pin_thread(int cpu);
                               void *erg_argument_ __attribute__((unused)))
 
 #define ERG_SIZES(first, last) (erg_benchmark_.first_size = (first), erg_benchmark_.last_size = (last))
+#define ERG_SIZE_LIST(...)                                                      \
+    __extension__({                                                             \
+        static const size_t erg_sizes_[] = {__VA_ARGS__};                       \
+        erg_benchmark_.sizes = erg_sizes_;                                      \
+        erg_benchmark_.size_count = sizeof(erg_sizes_) / sizeof(erg_sizes_[0]); \
+    })
 #define ERG_COLD (erg_benchmark_.flags |= ERG_BENCH_COLD)
 #define ERG_BASELINE(id) (erg_benchmark_.baseline = #id)
 
 /* Repeats and measures the statement after it. It uses the body's parameter, which must be named `bench`. */
 #define ERG_LOOP                 \
     for (uint64_t erg_left_ = 0; \
-         __builtin_expect(erg_left_ != 0, 1) || (erg_left_ = erg_bench_next(bench)) != 0; erg_left_--)
+         __builtin_expect(erg_left_ != 0, 1) || (erg_left_ = erg_batch_(bench)) != 0; erg_left_--)
 
 #define ERG_BENCH_MAIN()                   \
     int main(int argc, char **argv)        \
@@ -185,6 +196,15 @@ ERG_API int erg_pin_thread(int cpu);
 #endif
 
 #define ERG_INLINE_ static __inline__ __attribute__((always_inline, unused))
+
+ERG_INLINE_ uint64_t erg_batch_(erg_bench *bench)
+{
+    uint64_t iterations;
+    do
+        iterations = erg_bench_next(bench);
+    while (iterations == UINT64_MAX);
+    return iterations;
+}
 
 /* What fits a register stays in one of its own kind, so that these cost no instruction. */
 #define ERG_KEEP_AS_(type, constraint)                                              \

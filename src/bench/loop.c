@@ -134,11 +134,33 @@ static struct batch plan_batch(const struct erg_bench *bench, bool is_first)
     return batch;
 }
 
+static uint64_t give_up(struct erg_bench *bench)
+{
+    erg_bench_fail(bench, erg_error());
+    bench->state = LOOP_OVER;
+    return 0;
+}
+
+/*
+ * After an eviction, an empty batch first fetches the code between the two readings of the clock, whose
+ * misses would take a microsecond. It must take the same path as the real one, so this is not inlined.
+ */
+static __attribute__((noinline)) uint64_t begin_batch(struct erg_bench *bench)
+{
+    static const struct batch rehearsal = {.iterations = UINT64_MAX};
+    bool rehearses = bench->state == LOOP_EVICTED;
+    const struct batch *batch = rehearses ? &rehearsal : &bench->current;
+    bench->state = rehearses ? LOOP_REHEARSING : LOOP_RUNNING;
+    return probe_begin(bench->probe, batch) < 0 ? give_up(bench) : batch->iterations;
+}
+
 uint64_t erg_bench_next(erg_bench *bench)
 {
     uint64_t end_ns = fenced_ns();
     if (!bench)
         return 0;
+    if (bench->state == LOOP_REHEARSING)
+        return begin_batch(bench);
     bool is_first = bench->state == LOOP_AHEAD;
     if (bench->state == LOOP_OVER)
         erg_bench_fail(bench, "it has a second ERG_LOOP; make that another benchmark");
@@ -153,12 +175,10 @@ uint64_t erg_bench_next(erg_bench *bench)
     bench->current = plan_batch(bench, is_first);
     if (bench->error || !bench->current.iterations)
         return 0;
-    if ((bench->cold && erg_evict_caches(0) < 0) || probe_begin(bench->probe, &bench->current) < 0) {
-        erg_bench_fail(bench, erg_error());
-        return 0;
-    }
-    bench->state = LOOP_RUNNING;
-    return bench->current.iterations;
+    if (bench->cold && erg_evict_caches(0) < 0)
+        return give_up(bench);
+    bench->state = bench->cold ? LOOP_EVICTED : LOOP_RUNNING;
+    return begin_batch(bench);
 }
 
 void bench_run_round(struct erg_bench *bench)

@@ -9,7 +9,10 @@
 /* The fewest values that give a median its 95% interval. */
 enum { FEWEST_SAMPLES = 6 };
 
-enum loop_state { LOOP_AHEAD, LOOP_RUNNING, LOOP_OVER };
+/* Doubling a size_t gives no more. */
+enum { MOST_SIZES = 65 };
+
+enum loop_state { LOOP_AHEAD, LOOP_EVICTED, LOOP_REHEARSING, LOOP_RUNNING, LOOP_OVER };
 
 struct erg_bench {
     const struct erg_benchmark *benchmark;

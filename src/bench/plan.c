@@ -15,6 +15,29 @@ static const struct erg_benchmark *find(const struct bench_plan *plan, const cha
     return NULL;
 }
 
+/* Leaves the sizes as a list in the pool, however they were given. */
+static int list_sizes(struct erg_benchmark *benchmark, struct pool *pool)
+{
+    size_t doubled[MOST_SIZES];
+    size_t last = benchmark->last_size;
+    const size_t *sizes = last ? doubled : benchmark->sizes;
+    size_t count = benchmark->size_count;
+    if (count && (last || !sizes || count >= MOST_SIZES))
+        return fail(EINVAL, "benchmark '%s' takes either a range of sizes or a list of up to %d",
+                    benchmark->name, MOST_SIZES - 1);
+    for (size_t size = benchmark->first_size; size<last; size = size> last / 2 ? last : 2 * size)
+        doubled[count++] = size;
+    if (last)
+        doubled[count++] = last;
+    for (size_t i = 0; i < count; i++)
+        if (sizes[i] <= (i ? sizes[i - 1] : 0))
+            return fail(EINVAL, "the sizes of benchmark '%s' must start from 1 or more, and rise",
+                        benchmark->name);
+    benchmark->sizes = count ? pool_copy(pool, sizes, count * sizeof(*sizes)) : NULL;
+    benchmark->size_count = count;
+    return 0;
+}
+
 int bench_plan_add(struct bench_plan *plan, const struct erg_benchmark *benchmark)
 {
     struct erg_benchmark copy;
@@ -31,6 +54,9 @@ int bench_plan_add(struct bench_plan *plan, const struct erg_benchmark *benchmar
         return fail(EINVAL,
                     "benchmark '%s' has sizes from %zu to %zu: they must start from 1 or more, and rise",
                     copy.name, copy.first_size, copy.last_size);
+    result = list_sizes(&copy, &plan->pool);
+    if (result < 0)
+        return result;
     copy.name = pool_string(&plan->pool, copy.name);
     copy.baseline = pool_string(&plan->pool, copy.baseline);
     struct erg_benchmark *grown =
@@ -52,8 +78,9 @@ static int check_variant(const struct bench_plan *plan, const struct erg_benchma
     if (baseline->baseline)
         return fail(EINVAL, "the baseline of '%s' is '%s', which must not have a baseline itself",
                     variant->name, baseline->name);
-    if (variant->last_size &&
-        (variant->first_size != baseline->first_size || variant->last_size != baseline->last_size))
+    if (variant->size_count &&
+        (variant->size_count != baseline->size_count ||
+         memcmp(variant->sizes, baseline->sizes, variant->size_count * sizeof(size_t)) != 0))
         return fail(EINVAL, "'%s' has other sizes than its baseline '%s': leave them out", variant->name,
                     baseline->name);
     return 0;
@@ -117,13 +144,11 @@ int bench_plan_cases(struct bench_plan *plan, char *const *filters, size_t filte
         int result = benchmark->baseline ? check_variant(plan, benchmark) : 0;
         if (result < 0)
             return result;
-        size_t last = benchmark->last_size;
-        for (size_t size = benchmark->first_size; !benchmark->baseline;
-             size = size > last / 2 ? last : 2 * size) {
-            add_group(plan, benchmark, size, (struct filters){filters, filter_count});
-            if (size == last)
-                break;
-        }
+        struct filters wanted = {filters, filter_count};
+        if (!benchmark->baseline && !benchmark->size_count)
+            add_group(plan, benchmark, 0, wanted);
+        for (size_t s = 0; !benchmark->baseline && s < benchmark->size_count; s++)
+            add_group(plan, benchmark, benchmark->sizes[s], wanted);
     }
     if (plan->pool.failed)
         return fail_no_memory();

@@ -92,8 +92,6 @@ int probe_begin(struct probe *probe, const struct batch *batch)
     int result = 0;
     getrusage(RUSAGE_THREAD, &probe->start_usage);
     probe->start_cpu = clock_thread_seconds();
-    /* An eviction has pushed out the clock's own code and data. */
-    fenced_ns();
     if (batch->is_long)
         result = meter_start(&probe->meter);
     else if (probe->reads_channels)
@@ -133,7 +131,8 @@ void probe_end(struct probe *probe, uint64_t end_ns, struct batch *batch, struct
     batch->seconds = fmax(0, (double)(end_ns - probe->start_ns) * 1e-9 - probe->idle_seconds);
     batch->busy = fmin(batch->seconds, cpu);
     /* Lost CPU time shows a hypervisor's interruptions too, but a body that waits loses it by itself. */
-    bool waited = usage.ru_nvcsw != probe->start_usage.ru_nvcsw && !batch->is_long;
+    batch->slept = usage.ru_nvcsw != probe->start_usage.ru_nvcsw;
+    bool waited = batch->slept && !batch->is_long;
     bool lost_time = batch->busy < (1 - NEGLIGIBLE_LOSS) * batch->seconds;
     bool preempted = usage.ru_nivcsw != probe->start_usage.ru_nivcsw;
     batch->interrupted = lost_time && (preempted || !(waited || batch->is_long));

@@ -11,6 +11,7 @@ struct batch {
     bool is_sample; /* it counts for time and hardware counters */
     bool is_long;   /* it counts for the other channels, and reads the sensors too */
     bool interrupted;
+    bool slept;     /* so its time off the CPU may be the body's own */
     double seconds; /* without the cost of measuring */
     double busy;    /* the part of them in which the thread ran */
     struct core_clock clock;

@@ -15,8 +15,9 @@ enum { EXIT_USAGE = 2, FORMATS = ERG_BENCH_CSV + 1 };
 
 static const char HELP[] =
     "Runs the benchmarks whose names contain a FILTER, or match it if it has * ? or [.\n\n"
-    "  -e, --channels LIST    measure these channels or metrics beside wall-time and cycles\n"
-    "      --time TIME        spend this long on each result; 15ms by default\n"
+    "      --filter FILTER    the same as the operand\n"
+    "  -e, --channels LIST    measure these channels or metrics too, such as energy\n"
+    "      --time TIME        spend this long on each result; 10ms by default\n"
     "      --cold             empty the caches before every iteration\n"
     "      --pin CPU          stay on this CPU\n"
     "      --json FILE        write JSON; - is standard output\n"
@@ -32,6 +33,8 @@ struct program {
     struct text channels;
     const char *paths[FORMATS];
     FILE *streams[FORMATS];
+    char **filters;
+    size_t filter_count;
     bool lists, helps;
 };
 
@@ -67,6 +70,9 @@ static int take_option(struct program *program, int code, const char *word)
         text_printf(&program->channels, "%s,", optarg);
         program->options.channels = text_string(&program->channels);
         return 0;
+    case 'F':
+        program->filters[program->filter_count++] = optarg;
+        return 0;
     case 'T':
         return take_time(&program->options, optarg);
     case 'P':
@@ -95,19 +101,21 @@ static int take_option(struct program *program, int code, const char *word)
 
 static int parse(struct program *program, int argc, char **argv)
 {
-    static const struct option options[] = {{"channels", required_argument, NULL, 'e'},
-                                            {"time", required_argument, NULL, 'T'},
-                                            {"pin", required_argument, NULL, 'P'},
-                                            {"cold", no_argument, NULL, 'C'},
-                                            {"json", required_argument, NULL, 'J'},
-                                            {"csv", required_argument, NULL, 'V'},
-                                            {"list", no_argument, NULL, 'L'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"channels", required_argument, NULL, 'e'}, {"filter", required_argument, NULL, 'F'},
+        {"time", required_argument, NULL, 'T'},     {"pin", required_argument, NULL, 'P'},
+        {"cold", no_argument, NULL, 'C'},           {"json", required_argument, NULL, 'J'},
+        {"csv", required_argument, NULL, 'V'},      {"list", no_argument, NULL, 'L'},
+        {"help", no_argument, NULL, 'h'},           {0}};
+    program->filters = (char **)calloc((size_t)argc, sizeof(char *));
+    if (!program->filters)
+        return fail_no_memory();
     int result = 0;
     optind = 0;
     for (int code; result == 0 && (code = getopt_long(argc, argv, ":e:h", options, NULL)) != -1;)
         result = take_option(program, code, argv[optind - 1]);
+    while (result == 0 && optind < argc)
+        program->filters[program->filter_count++] = argv[optind++];
     const char *json = program->paths[ERG_BENCH_JSON];
     const char *csv = program->paths[ERG_BENCH_CSV];
     if (result == 0 && json && csv && strcmp(json, csv) == 0)
@@ -169,6 +177,9 @@ static int run(struct program *program, const char *name)
         status = complain(name, results ? EXIT_FAILURE : EXIT_USAGE);
     if (results && write_results(program, results) < 0)
         status = complain(name, EXIT_FAILURE);
+    /* Looking for sensors would slow every run, so this is said whether or not there are any. */
+    if (status == EXIT_SUCCESS && program->streams[ERG_BENCH_TEXT] && !program->options.channels)
+        puts("  for joules per iteration, add -e energy");
     erg_bench_results_free(results);
     return status;
 }
@@ -183,7 +194,7 @@ static int act(struct program *program, int argc, char **argv)
         return EXIT_SUCCESS;
     }
     int result = registration_error ? fail(EINVAL, "%s", registration_error)
-                                    : bench_plan_cases(&registered, argv + optind, (size_t)(argc - optind));
+                                    : bench_plan_cases(&registered, program->filters, program->filter_count);
     if (result < 0)
         return complain(name, EXIT_USAGE);
     for (size_t i = 0; program->lists && i < registered.count; i++)
@@ -201,5 +212,6 @@ int erg_bench_main(int argc, char **argv)
         if (program.streams[format] && program.streams[format] != stdout)
             fclose(program.streams[format]);
     text_free(&program.channels);
+    free((void *)program.filters);
     return status;
 }

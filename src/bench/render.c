@@ -12,8 +12,12 @@
 
 static const char *quantity(struct pool *pool, const struct erg_bench_value *value, double number)
 {
-    return isnan(number) ? ""
-                         : format_quantity(pool, number, strchr(value->unit, ' ') ? "ratio" : value->unit);
+    if (isnan(number))
+        return "";
+    /* Only whole counts get their thousands separated. */
+    if (!*value->unit && fabs(number) >= 999.5)
+        number = round(number);
+    return format_quantity(pool, number, strchr(value->unit, ' ') ? "ratio" : value->unit);
 }
 
 static const char *last_column(struct pool *pool, const struct erg_bench_result *result,

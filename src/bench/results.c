@@ -9,8 +9,14 @@
 
 enum { K_BEST = 3, DERIVED_VALUES = WORK_KINDS + 1 };
 
-/* For the K best samples, and for the median's interval either side. */
-static const double TOLERANCE = 0.02;
+/*
+ * For the K best samples, and for the median's interval either side. Memory's latency varies by several
+ * percent however long one measures, and a cold result has few samples, of one iteration each.
+ */
+static const double WARM_TOLERANCE = 0.1;
+static const double COLD_TOLERANCE = 0.3;
+/* A few misses to memory, which the loop's own code can still take. */
+static const double COLD_FLOOR_SECONDS = 500e-9;
 /* An empty loop takes one cycle, or two where it is badly aligned. A multiplication takes three. */
 static const double EMPTY_LOOP_CYCLES = 2.4;
 static const double NOTABLE_LOSS = 0.05;
@@ -134,23 +140,31 @@ static void judge(struct bench_result *result, const struct all_series *all, con
     const struct erg_bench_value *cycles = erg_bench_value_find(&result->public, "cycles");
     const double *sorted = sorted_copy(times, scratch);
     double doubt = fmax(time->high - time->value, time->value - time->low);
-    bool is_narrow = doubt <= TOLERANCE * time->value;
-    bool best_agree = sorted && sorted_k_best_agree(sorted, times->count, K_BEST, TOLERANCE);
-    result->public.converged = is_narrow && best_agree && !all->keeps_interrupted;
+    double tolerance = result->public.cold ? COLD_TOLERANCE : WARM_TOLERANCE;
+    bool is_narrow = doubt <= tolerance * time->value;
+    bool best_agree = sorted && sorted_k_best_agree(sorted, times->count, K_BEST, tolerance);
+    result->public.converged = is_narrow && best_agree && !all->includes_others;
     result->public.optimised_away = cycles->min < EMPTY_LOOP_CYCLES && !result->public.cold;
 
     if (result->public.optimised_away)
         warn(result, pool,
-             "it is no slower than an empty loop, so the work was probably optimised away: pass results to "
-             "erg_keep, and inputs to erg_opaque");
-    else if (all->keeps_interrupted)
+             "it is no slower than an empty loop. If the work was optimised away, pass results to erg_keep "
+             "and "
+             "inputs to erg_opaque; if it takes only a cycle or two, repeat it in the body");
+    else if (result->public.cold && time->value < COLD_FLOOR_SECONDS)
+        warn(result, pool,
+             "it is too short to tell from the loop's own cache misses: do more in an iteration");
+    else if (all->includes_others)
         warn(result, pool, "did not converge: too few samples ran undisturbed, so interrupted ones count");
     else if (!is_narrow)
         warn(result, pool,
              pool_printf(pool, "did not converge: the median is uncertain by %.1f%%; more time may help",
                          100 * doubt / time->value));
     else if (!best_agree)
-        warn(result, pool, "did not converge: the 3 best samples differ by over 2%; more time may help");
+        warn(result, pool,
+             pool_printf(pool,
+                         "did not converge: the %d best samples differ by over %.0f%%; more time may help",
+                         K_BEST, 100 * tolerance));
     if (all->long_loss > NOTABLE_LOSS)
         warn(result, pool,
              pool_printf(pool, "other tasks took %.0f%% of the long runs, which adds to any energy",
@@ -212,9 +226,6 @@ void results_add(struct erg_bench_results *results, const struct erg_bench *benc
     pool_free(&scratch);
 }
 
-/* Doubling a size_t gives no more. */
-enum { MOST_SIZES = 65 };
-
 static void fit_value(struct bench_result *line, const struct bench_result *const *points, size_t count,
                       const char *name, struct pool *pool)
 {
@@ -237,10 +248,29 @@ static void fit_value(struct bench_result *line, const struct bench_result *cons
     value->intercept = fitted.intercept;
 }
 
+static double seconds_of(const struct bench_result *point)
+{
+    return erg_bench_value_find(&point->public, "wall-time")->value;
+}
+
+/* The slope has no interval with few sizes, and with many it passes over a bend at the last ones. */
+static bool is_bent(const struct erg_bench_value *line, const struct bench_result *const *points,
+                    size_t count)
+{
+    static const double STRAIGHT = 0.25;
+    if (line->high - line->low > STRAIGHT * fabs(line->value))
+        return true;
+    for (size_t i = isnan(line->high) ? 0 : count - 1; i < count; i++) {
+        double fitted = line->intercept + line->value * (double)points[i]->public.size;
+        if (fabs(seconds_of(points[i]) - fitted) > STRAIGHT * fmin(fitted, seconds_of(points[i])))
+            return true;
+    }
+    return false;
+}
+
 void results_add_line(struct erg_bench_results *results, const struct erg_benchmark *benchmark)
 {
     static const char *const names[] = {"wall-time", "cycles", "instructions", "energy"};
-    static const double STRAIGHT = 0.25;
     /* A pool keeps the old array when it grows, so these stay valid. */
     const struct bench_result *points[MOST_SIZES];
     size_t count = 0;
@@ -262,7 +292,9 @@ void results_add_line(struct erg_bench_results *results, const struct erg_benchm
     for (size_t i = 0; i < COUNT_OF(names); i++)
         fit_value(line, points, count, names[i], &results->pool);
     const struct erg_bench_value *time = erg_bench_value_find(&line->public, "wall-time");
-    if (time && time->high - time->low > STRAIGHT * fabs(time->value))
+    if (count == 2)
+        warn(line, &results->pool, "two sizes cannot show whether the times lie on a line");
+    else if (time && is_bent(time, points, count))
         warn(line, &results->pool, "the times do not lie on a line, as when the sizes span a cache's limit");
 }
 

@@ -7,6 +7,8 @@
 enum { NEIGHBOURS = 8 };
 
 static const char CALIBRATED[] = "no PMU counts them, so the time was scaled by chains of known latency";
+static const char RUNNING_TIME[] =
+    "too few samples ran undisturbed, so the time that other tasks took was left out";
 
 static bool counts(const struct all_series *all, const struct batch *batch)
 {
@@ -24,6 +26,7 @@ static void count_samples(struct all_series *all, const struct erg_bench *bench)
     for (size_t b = 0; b < bench->batch_count; b++) {
         const struct batch *batch = &bench->batches[b];
         all->samples += counts(all, batch);
+        all->includes_others |= counts(all, batch) && batch->interrupted && batch->slept;
         all->dropped += batch->is_sample && !counts(all, batch);
         all->iterations += counts(all, batch) ? batch->iterations : 0;
         long_seconds += batch->is_long ? batch->seconds : 0;
@@ -66,6 +69,22 @@ static void add_batch(struct series *items, const struct erg_bench *bench, const
         add_value(&items[channel_index(values.items[i].channel)], &values.items[i].public, batch->round);
 }
 
+/* A long sample is interrupted more often than a short one, so lost time would distort ratios too. */
+static void add_sample(struct series *items, const struct erg_bench *bench, struct batch batch,
+                       struct pool *pool)
+{
+    const struct probe *probe = bench->probe;
+    bool is_shortened = batch.interrupted && !batch.slept;
+    if (is_shortened)
+        batch.seconds = batch.busy;
+    add_batch(items, bench, &batch, bench->cold ? probe->in_task : probe->in_samples, pool);
+    if (is_shortened) {
+        struct erg_value *time = &items[channel_index(channel_set_find(probe->channels, "wall-time"))].about;
+        time->status = ERG_ESTIMATED;
+        time->reason = RUNNING_TIME;
+    }
+}
+
 /* Interruptions only lengthen a chain, so the quickest tells the clock. */
 static double hertz_between(const struct erg_bench *bench, size_t from, size_t to)
 {
@@ -103,7 +122,7 @@ struct all_series series_gather(const struct erg_bench *bench, struct pool *pool
     for (size_t b = 0; b < bench->batch_count; b++) {
         const struct batch *batch = &bench->batches[b];
         if (counts(&all, batch))
-            add_batch(all.items, bench, batch, bench->cold ? probe->in_task : probe->in_samples, pool);
+            add_sample(all.items, bench, *batch, pool);
         if (batch->is_long)
             add_batch(from_long, bench, batch, NULL, pool);
     }

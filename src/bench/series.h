@@ -16,7 +16,8 @@ struct all_series {
     uint64_t iterations;
     size_t samples, dropped;
     bool keeps_interrupted;
-    double long_loss; /* the share of the long batches' time that went to interruptions */
+    bool includes_others; /* some samples hold time that went to other tasks */
+    double long_loss;     /* the share of the long batches' time that went to interruptions */
 };
 
 /* Check pool->failed afterwards. */

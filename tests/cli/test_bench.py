@@ -4,12 +4,13 @@ import csv
 import json
 import os
 import platform
+import re
 import subprocess
 
 import pytest
 from pytest import approx
 
-from support.outside import OUTSIDE, WARNINGS
+from support.outside import OUTSIDE, WARNINGS, pkg_config
 from support.tools import SOURCE, require, run
 
 knows_latency = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs imul's three cycles")
@@ -63,6 +64,26 @@ def test_sizes_give_cycles_per_element(cases):
     assert value(by_name(output, "lines")["sized"]) == approx(3, rel=0.05)
 
 
+def test_a_bent_line_through_a_short_list_of_sizes(cases):
+    output = cases("--filter", "bent", "--json", "-").stdout
+    assert list(by_name(output)) == ["bent/30", "bent/100", "bent/700"]
+    assert "do not lie on a line" in by_name(output, "lines")["bent"]["warning"]
+    assert "two sizes" in cases("--filter=bent/30", "bent/100").stdout
+
+
+@knows_latency
+def test_the_table_separates_thousands_and_points_to_energy(cases):
+    text = cases("single").stdout
+    assert re.search(r"cycles( +\d,\d{3}\??){4}\n", text)
+    assert "-e energy" in text
+
+
+def test_an_empty_cold_iteration_is_short_and_says_so(measure, no_sanitizer):
+    empty = measure("nothing", "--cold")
+    assert empty["values"]["wall-time"]["min"] < 500e-9
+    assert value(empty, "wall-time") >= 500e-9 or "too short to tell" in empty["warning"]
+
+
 def test_a_variant_brings_its_baseline(measure):
     twofold = measure("twofold")
     ratio = twofold["values"]["wall-time"]["ratio"]
@@ -89,10 +110,13 @@ def test_interrupted_samples_are_dropped(measure):
     with subprocess.Popen(["taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]) as rival:
         try:
             result = measure("yielding", "--pin", cpu, "--time", "150ms")
+            lengthy = measure("lengthy", "--pin", cpu)
         finally:
             rival.kill()
     assert result["dropped"] > 0
     assert result["values"]["wall-time"]["high"] < 2 * result["values"]["wall-time"]["min"]
+    assert lengthy["values"]["wall-time"]["status"] == "estimated"
+    assert value(lengthy, "wall-time") < 1.6 * 200 * value(result, "wall-time")
 
 
 def test_rare_events(measure, sanitizer):
@@ -173,3 +197,29 @@ def test_keeping_in_a_program_of_two_files(compiler, build, sanitizer, tmp_path)
     results = by_name(run(tmp_path / "keep", "--json", "-").stdout)
     assert len(results) == 5
     assert [name for name, result in results.items() if result["optimised_away"]] == ["folded"]
+
+
+TWO_LINES = """
+#include <ergmeter/bench.h>
+double a[1000], b[1000];
+int n = 1000;
+static double dot(const double *x, const double *y, int count)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += x[i] * y[i];
+    return sum;
+}
+ERG_BENCH(dot) { /* set-up */ ERG_LOOP { erg_keep(dot(a, b, n)); } }
+ERG_BENCH_MAIN()
+"""
+
+
+@pytest.mark.parametrize(("compiler", "name"), [("cc", "dot.c"), ("c++", "dot.cpp")])
+def test_two_lines_build_through_pkg_config(compiler, name, prefix, tmp_path):
+    require(compiler)
+    (tmp_path / name).write_text(TWO_LINES)
+    flags = pkg_config(prefix, "--cflags", "--libs")
+    run(compiler, "-O2", *WARNINGS, tmp_path / name, *flags, "-o", tmp_path / "dot")
+    output = run(tmp_path / "dot", "--json", "-", env={"LD_LIBRARY_PATH": prefix / "lib"}).stdout
+    assert value(by_name(output)["dot"]) > 900  # a thousand dependent additions

@@ -41,6 +41,22 @@ ERG_BENCH_WITH(sized, ERG_SIZES(500, 12000))
     }
 }
 
+ERG_BENCH_WITH(bent, ERG_SIZE_LIST(30, 100, 700))
+{
+    size_t size = erg_bench_size(bench);
+    ERG_LOOP {
+        multiply(size * size);
+    }
+}
+
+/* No time slice is long enough for one iteration. */
+ERG_BENCH(lengthy)
+{
+    ERG_LOOP {
+        multiply(20000000);
+    }
+}
+
 ERG_BENCH(single)
 {
     ERG_LOOP {

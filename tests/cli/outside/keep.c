@@ -14,7 +14,7 @@ ERG_BENCH(kept_real)
     }
 }
 
-ERG_BENCH_WITH(kept_struct, ERG_SIZES(7, 7), ERG_BASELINE(kept_integer))
+ERG_BENCH_WITH(kept_struct, ERG_SIZE_LIST(7), ERG_BASELINE(kept_integer))
 {
     struct wide wide = {{1, 2, 3, 4, 5}};
     ERG_LOOP {
