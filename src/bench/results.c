@@ -165,6 +165,10 @@ static void judge(struct bench_result *result, const struct all_series *all, con
              pool_printf(pool,
                          "did not converge: the %d best samples differ by over %.0f%%; more time may help",
                          K_BEST, 100 * tolerance));
+    if (all->left_out > NOTABLE_LOSS)
+        warn(result, pool,
+             pool_printf(pool, "other tasks took %.0f%% of the time, which wall-time leaves out",
+                         100 * all->left_out));
     if (all->long_loss > NOTABLE_LOSS)
         warn(result, pool,
              pool_printf(pool, "other tasks took %.0f%% of the long runs, which adds to any energy",

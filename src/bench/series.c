@@ -15,11 +15,18 @@ static bool counts(const struct all_series *all, const struct batch *batch)
     return batch->is_sample && (!batch->interrupted || all->keeps_interrupted);
 }
 
+static bool is_shortened(const struct batch *batch)
+{
+    return batch->interrupted && !batch->slept;
+}
+
 static void count_samples(struct all_series *all, const struct erg_bench *bench)
 {
     size_t clean = 0;
     double long_seconds = 0;
     double lost_seconds = 0;
+    double sample_seconds = 0;
+    double left_out_seconds = 0;
     for (size_t b = 0; b < bench->batch_count; b++)
         clean += counts(all, &bench->batches[b]);
     all->keeps_interrupted = clean < FEWEST_SAMPLES;
@@ -29,9 +36,12 @@ static void count_samples(struct all_series *all, const struct erg_bench *bench)
         all->includes_others |= counts(all, batch) && batch->interrupted && batch->slept;
         all->dropped += batch->is_sample && !counts(all, batch);
         all->iterations += counts(all, batch) ? batch->iterations : 0;
+        sample_seconds += counts(all, batch) ? batch->seconds : 0;
+        left_out_seconds += counts(all, batch) && is_shortened(batch) ? batch->seconds - batch->busy : 0;
         long_seconds += batch->is_long ? batch->seconds : 0;
         lost_seconds += batch->is_long && batch->interrupted ? batch->seconds - batch->busy : 0;
     }
+    all->left_out = sample_seconds > 0 ? left_out_seconds / sample_seconds : 0;
     all->long_loss = long_seconds > 0 ? lost_seconds / long_seconds : 0;
 }
 
@@ -74,11 +84,10 @@ static void add_sample(struct series *items, const struct erg_bench *bench, stru
                        struct pool *pool)
 {
     const struct probe *probe = bench->probe;
-    bool is_shortened = batch.interrupted && !batch.slept;
-    if (is_shortened)
+    if (is_shortened(&batch))
         batch.seconds = batch.busy;
     add_batch(items, bench, &batch, bench->cold ? probe->in_task : probe->in_samples, pool);
-    if (is_shortened) {
+    if (is_shortened(&batch)) {
         struct erg_value *time = &items[channel_index(channel_set_find(probe->channels, "wall-time"))].about;
         time->status = ERG_ESTIMATED;
         time->reason = RUNNING_TIME;

@@ -17,6 +17,7 @@ struct all_series {
     size_t samples, dropped;
     bool keeps_interrupted;
     bool includes_others; /* some samples hold time that went to other tasks */
+    double left_out;      /* the share of the samples' time that went to other tasks, and was subtracted */
     double long_loss;     /* the share of the long batches' time that went to interruptions */
 };
 

@@ -115,7 +115,7 @@ def test_interrupted_samples_are_dropped(measure):
             rival.kill()
     assert result["dropped"] > 0
     assert result["values"]["wall-time"]["high"] < 2 * result["values"]["wall-time"]["min"]
-    assert lengthy["values"]["wall-time"]["status"] == "estimated"
+    assert lengthy["values"]["wall-time"]["status"] == "estimated" and "leaves out" in lengthy["warning"]
     assert value(lengthy, "wall-time") < 1.6 * 200 * value(result, "wall-time")
 
 
