@@ -168,9 +168,9 @@ ERG_API int erg_pin_thread(int cpu);
 #define ERG_BASELINE(id) (erg_benchmark_.baseline = #id)
 
 /* Repeats and measures the statement after it. It uses the body's parameter, which must be named `bench`. */
-#define ERG_LOOP                 \
-    for (uint64_t erg_left_ = 0; \
-         __builtin_expect(erg_left_ != 0, 1) || (erg_left_ = erg_batch_(bench)) != 0; erg_left_--)
+#define ERG_LOOP                                                                          \
+    for (uint64_t erg_left_ = 0; erg_left_ == 0 && (erg_left_ = erg_batch_(bench)) != 0;) \
+        for (; __builtin_expect(erg_left_ != 0, 1); erg_left_--)
 
 #define ERG_BENCH_MAIN()                   \
     int main(int argc, char **argv)        \
