@@ -52,7 +52,7 @@ ERG_API void erg_bench_fail(erg_bench *bench, const char *message);
 struct erg_bench_options {
     size_t size;          /* sizeof(struct erg_bench_options) */
     const char *channels; /* beside wall-time and cycles, separated by commas; or NULL */
-    double time;          /* seconds to spend on a result; 0 for 0.01 */
+    double time;          /* seconds to spend on a result; 0 for 0.018 */
     unsigned flags;       /* of enum erg_bench_flags */
     int cpu;              /* with ERG_BENCH_PINNED; -1 for the one that the thread is on */
 };

@@ -17,7 +17,7 @@ static const char HELP[] =
     "Runs the benchmarks whose names contain a FILTER, or match it if it has * ? or [.\n\n"
     "      --filter FILTER    the same as the operand\n"
     "  -e, --channels LIST    measure these channels or metrics too, such as energy\n"
-    "      --time TIME        spend this long on each result; 10ms by default\n"
+    "      --time TIME        spend this long on each result; 18ms by default\n"
     "      --cold             empty the caches before every iteration\n"
     "      --pin CPU          stay on this CPU\n"
     "      --json FILE        write JSON; - is standard output\n"

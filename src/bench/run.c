@@ -12,7 +12,7 @@
 
 enum { VARIANT_ROUNDS = 12 };
 
-static const double USUAL_TIME = 0.01;
+static const double USUAL_TIME = 0.018;
 static const double LONGEST_TIME = 3600;
 
 static void run_group(struct erg_bench *const *group, size_t count)

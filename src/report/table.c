@@ -133,7 +133,7 @@ const char *format_quantity(struct pool *pool, double value, const char *unit)
     if (!isfinite(value))
         return "-";
     if (!*unit)
-        return value == floor(value) || fabs(value) >= 1e4 ? with_commas(pool, value)
+        return value == floor(value) || fabs(value) >= 1e3 ? with_commas(pool, value)
                                                            : four_digits(pool, value);
     if (strcmp(unit, "ratio") == 0)
         return four_digits(pool, value);
