@@ -3,6 +3,7 @@
 
 #include "control/knob.h"
 #include "core/topology.h"
+#include "os/sysfs.h"
 
 /* What follows the name: max-frequency.package.1, max-frequency.cpu.0-3,8, power-limit.gpu.0. */
 enum part_kind { PART_ALL, PART_PACKAGE, PART_CPU, PART_GPU };

@@ -1,0 +1,79 @@
+#include "control/control.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+static struct change *find_change(const struct change_list *list, const struct knob_driver *driver,
+                                  const char *address)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].driver == driver && strcmp(list->items[i].address, address) == 0)
+            return &list->items[i];
+    return NULL;
+}
+
+int change_list_add(struct change_list *list, const struct change *change)
+{
+    struct change *slot = find_change(list, change->driver, change->address);
+    if (slot && !change->value)
+        return 0;
+    struct change copy = *change;
+    copy.label = pool_string(&list->pool, change->label);
+    copy.address = pool_string(&list->pool, change->address);
+    copy.value = pool_string(&list->pool, change->value);
+    copy.unit = pool_string(&list->pool, change->unit);
+    if (!slot) {
+        struct change *items = pool_grow(&list->pool, list->items, list->count, sizeof(*items));
+        if (!items)
+            return fail_no_memory();
+        list->items = items;
+        slot = &items[list->count++];
+    }
+    *slot = copy;
+    return list->pool.failed ? fail_no_memory() : 0;
+}
+
+void change_list_note(struct change_list *list, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *note = pool_vprintf(&list->pool, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; i < list->notes.count; i++)
+        if (strcmp(list->notes.items[i], note) == 0)
+            return;
+    const char **items = pool_grow(&list->pool, list->notes.items, list->notes.count, sizeof(*items));
+    if (!items)
+        return;
+    items[list->notes.count++] = note;
+    list->notes.items = items;
+}
+
+const char *change_list_value(const struct change_list *list, const struct knob_driver *driver,
+                              const char *address)
+{
+    const struct change *change = find_change(list, driver, address);
+    return change ? change->value : NULL;
+}
+
+void change_list_free(struct change_list *list)
+{
+    pool_free(&list->pool);
+    *list = (struct change_list){0};
+}
+
+int control_states_add(struct control_states *states, const struct control_state *state, struct pool *pool)
+{
+    struct control_state *items = pool_grow(pool, states->items, states->count, sizeof(*items));
+    if (!items)
+        return fail_no_memory();
+    states->items = items;
+    struct control_state *copy = &items[states->count++];
+    *copy = *state;
+    copy->word = pool_string(pool, state->word);
+    copy->choices = pool_string(pool, state->choices);
+    copy->steps =
+        state->step_count ? pool_copy(pool, state->steps, state->step_count * sizeof(double)) : NULL;
+    return pool->failed ? fail_no_memory() : 0;
+}
