@@ -10,9 +10,11 @@ enum { KNOB_VALUE_MAX = 256, KNOB_ADDRESS_MAX = 512 };
  * picks the stage from the value, so one order serves both ways.
  */
 enum knob_stage {
-    STAGE_WAKE,  /* SMT on and CPUs online, since an offline CPU takes no settings */
-    STAGE_MODE,  /* governor, turbo, a GPU's mode: these move what the later ones may be */
-    STAGE_WIDEN, /* a maximum that rises, or a minimum that falls */
+    STAGE_THREADS, /* SMT on, without which a core's second CPU cannot come online */
+    STAGE_WAKE,    /* CPUs online, since an offline CPU takes no settings */
+    STAGE_MACHINE, /* the whole machine's turbo, which overwrites each CPU's */
+    STAGE_MODE,    /* governor, a CPU's turbo, a GPU's mode: these move what the later ones may be */
+    STAGE_WIDEN,   /* a maximum that rises, or a minimum that falls */
     STAGE_VALUE,
     STAGE_ENABLE, /* what switches a limit on or off, once the limit is in place */
     STAGE_SLEEP,  /* CPUs offline and SMT off */

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 64 << 20 };
@@ -68,6 +69,40 @@ bool sys_exists(const char *path, ...)
 {
     FULL_PATH(full, path);
     return access(full, F_OK) == 0;
+}
+
+int sys_open_setting(int flags, const char *path, ...)
+{
+    FULL_PATH(full, path);
+    if (!sysroot())
+        return open_full(full, flags);
+    char real[PATH_MAX];
+    char root[PATH_MAX];
+    struct stat status;
+    if (!realpath(full, real) || !realpath(sysroot(), root) || stat(real, &status) < 0)
+        return -errno;
+    if (!root[1]) /* the sysroot is the machine itself */
+        return open_full(real, flags);
+    bool inside = starts_with(real, root) && real[strlen(root)] == '/';
+    return inside && S_ISREG(status.st_mode) ? open_full(real, flags | O_NOFOLLOW) : -EXDEV;
+}
+
+int sys_rewrite(int fd, const char *line)
+{
+    char bytes[4096];
+    int length = snprintf(bytes, sizeof(bytes), "%s\n", line);
+    if (length >= (int)sizeof(bytes))
+        return -E2BIG;
+    struct stat status;
+    bool shrinks = sysroot() && fstat(fd, &status) == 0 && status.st_size > length;
+    ssize_t written;
+    do
+        written = write(fd, bytes, (size_t)length);
+    while (written < 0 && errno == EINTR);
+    if (written != length)
+        return written < 0 ? -errno : -EIO;
+    /* Cut afterwards, so that neither a simulator nor a kill finds the file empty. */
+    return shrinks && ftruncate(fd, length) < 0 ? -errno : 0;
 }
 
 int sys_reread_text(int fd, char *buffer, size_t size)

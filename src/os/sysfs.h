@@ -32,7 +32,15 @@ int sys_read_u64(uint64_t *number, const char *path, ...) PRINTF_LIKE(2, 3);
 int sys_read_i64(int64_t *number, const char *path, ...) PRINTF_LIKE(2, 3);
 int sys_read_cpus(struct cpu_list *cpus, const char *path, ...) PRINTF_LIKE(2, 3);
 
-/* The same from an open descriptor, from its start. sys_reread_all replaces the text. */
+/*
+ * Opens a setting that exists, for sys_rewrite or as a device. Under a sysroot it gives -EXDEV for all but a
+ * plain file inside it, so that a stray link cannot change the real machine.
+ */
+int sys_open_setting(int flags, const char *path, ...) PRINTF_LIKE(2, 3);
+/* Makes `line` the whole content of a file just opened, in one write. */
+int sys_rewrite(int fd, const char *line);
+
+/* Reading from an open descriptor, from its start. sys_reread_all replaces the text. */
 int sys_reread_text(int fd, char *buffer, size_t size);
 int sys_reread_all(int fd, struct text *text);
 int sys_reread_u64(int fd, uint64_t *number);
