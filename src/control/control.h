@@ -11,6 +11,7 @@ enum part_kind { PART_ALL, PART_PACKAGE, PART_CPU, PART_GPU };
 struct part {
     enum part_kind kind;
     struct cpu_list numbers; /* of packages, CPUs or GPUs; for PART_GPU, empty means all */
+    uint32_t address;        /* for the control named "msr": msr.0x1a4.cpu.0 */
 };
 
 struct change {
@@ -64,7 +65,7 @@ struct control {
     unsigned parts; /* a bit for each enum part_kind that it takes; two controls may share a name if these
                        differ */
     /* Adds a state for each domain within the part. Fails with the cause and fix where the machine lacks it.
-     */
+     * NULL where there is no state of its own to show, as for `frequency` and `drop-caches`. */
     int (*get)(const struct part *part, struct control_states *states, struct pool *pool);
     /* Checks the value as typed (see base/quantity.h) against the machine, and adds its changes. Writes
      * nothing. */

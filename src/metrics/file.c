@@ -2,9 +2,9 @@
 
 #include "analysis/formula.h"
 #include "base/error.h"
+#include "base/lines.h"
 #include "base/nearest.h"
 #include "core/channel.h"
-#include "metrics/lines.h"
 
 #include <errno.h>
 #include <stdlib.h>

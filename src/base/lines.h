@@ -1,4 +1,4 @@
-/* The statements of a metrics file: without comments, with continued lines joined, as plain ASCII syntax. */
+/* The statements of a file that users type: without comments, continued lines joined, in ASCII syntax. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "metrics/lines.h"
+#include "base/lines.h"
 
 #include <string.h>
 
