@@ -165,21 +165,22 @@ int setting_name_parse(struct setting_name *parsed, const char *key)
     return error;
 }
 
-void part_format(const struct part *part, struct text *out)
+const char *part_string(const struct part *part, struct pool *pool)
 {
-    text_add(out, part_words[part->kind]);
-    if (part->kind != PART_ALL && cpu_list_count(&part->numbers)) {
-        text_add(out, ".");
-        cpu_list_format(&part->numbers, out);
-    }
+    struct text numbers = {0};
+    if (part->kind != PART_ALL)
+        cpu_list_format(&part->numbers, &numbers);
+    const char *string =
+        pool_printf(pool, "%s%s%s", part_words[part->kind], numbers.length ? "." : "", text_string(&numbers));
+    pool->failed |= numbers.failed;
+    text_free(&numbers);
+    return string;
 }
 
-void setting_name_format(const struct setting_name *name, struct text *out)
+const char *setting_name_string(const struct setting_name *name, struct pool *pool)
 {
-    text_add(out, name->name);
-    if (strcmp(name->name, "msr") == 0)
-        text_printf(out, ".0x%x", (unsigned)name->part.address);
-    if (name->part.kind != PART_ALL)
-        text_add(out, ".");
-    part_format(&name->part, out);
+    const char *address =
+        strcmp(name->name, "msr") == 0 ? pool_printf(pool, ".0x%x", (unsigned)name->part.address) : "";
+    return pool_printf(pool, "%s%s%s%s", name->name, address, name->part.kind == PART_ALL ? "" : ".",
+                       part_string(&name->part, pool));
 }

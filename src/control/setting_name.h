@@ -14,9 +14,9 @@ struct setting_name {
 /* Takes any case, and underscores for hyphens. Returns 0, or an error from fail() with the nearest name. */
 int setting_name_parse(struct setting_name *parsed, const char *key);
 /* Such as max-frequency.cpu.0-3. */
-void setting_name_format(const struct setting_name *name, struct text *out);
-/* Such as cpu.0-3; nothing for PART_ALL. */
-void part_format(const struct part *part, struct text *out);
+const char *setting_name_string(const struct setting_name *name, struct pool *pool);
+/* Such as cpu.0-3; empty for PART_ALL. */
+const char *part_string(const struct part *part, struct pool *pool);
 
 /* NULL if there is none. */
 const struct control *control_find(const char *name, enum part_kind kind);

@@ -24,16 +24,12 @@ int settings_put(struct settings *settings, const char *key, const char *value, 
         return fail(E2BIG, "there are more than %d settings", SETTINGS_MAX);
 
     struct pool *pool = &settings->pool;
-    struct text plain = {0};
-    setting_name_format(&name, &plain);
-    struct setting setting = {.key = pool_string(pool, text_string(&plain)),
+    struct setting setting = {.key = setting_name_string(&name, pool),
                               .name = pool_string(pool, name.name),
                               .value = pool_string(pool, value),
                               .region = pool_string(pool, region),
                               .origin = pool_string(pool, origin),
                               .control = name.control};
-    pool->failed |= plain.failed;
-    text_free(&plain);
     struct setting *items = pool_grow(pool, settings->items, settings->count, sizeof(*items));
     if (pool->failed)
         return fail_no_memory();

@@ -169,6 +169,21 @@ void run_totals_locate(struct run_totals *run, struct pool *pool)
     run->sysroot = pool_string(pool, sysroot());
 }
 
+void run_settings_put(struct json *json, const struct run_settings *settings)
+{
+    if (!settings->count)
+        return;
+    json_array_open(json, "settings");
+    for (size_t i = 0; i < settings->count; i++) {
+        json_object_open(json, NULL);
+        json_put_string(json, "name", settings->items[i].name);
+        json_put_string(json, "value", settings->items[i].value);
+        json_put_optional(json, "region", settings->items[i].region);
+        json_object_close(json);
+    }
+    json_array_close(json);
+}
+
 int record_write_totals(const char *folder, const struct run_totals *run, uint64_t writer)
 {
     struct text lines = {0};
@@ -181,6 +196,7 @@ int record_write_totals(const char *folder, const struct run_totals *run, uint64
     json_put_number(&json, "start_us", round(run->start * 1e6));
     if (run->passes)
         json_put_number(&json, "passes", run->passes);
+    run_settings_put(&json, &run->settings);
     json_array_open(&json, "command");
     for (size_t i = 0; i < run->command.count; i++)
         json_put_string(&json, NULL, run->command.items[i]);

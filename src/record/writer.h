@@ -8,6 +8,17 @@
 
 enum { RECORD_FORMAT = 1 };
 
+/* A setting that a run was made under. */
+struct run_setting {
+    const char *name, *value;
+    const char *region; /* NULL for the whole run */
+};
+
+struct run_settings {
+    struct run_setting *items;
+    size_t count;
+};
+
 /* What was measured of a command or process as a whole. */
 struct run_totals {
     uint64_t id;
@@ -17,6 +28,7 @@ struct run_totals {
     const char *subject; /* such as "process 42", where it is not the command; else NULL */
     double start;        /* seconds since 1970 */
     unsigned passes;     /* how often --repeat-to-fit ran the command; 0 without it */
+    struct run_settings settings;
     bool ended;
     int exit_status; /* -1 for none */
     int signal;      /* that killed it, or 0 */
@@ -27,6 +39,9 @@ struct run_totals {
 
 /* Sets `node` and `sysroot` to here. */
 void run_totals_locate(struct run_totals *run, struct pool *pool);
+
+/* The member "settings", unless there are none. */
+void run_settings_put(struct json *json, const struct run_settings *settings);
 
 /* Each replaces its file. `writer` tells apart the processes that write totals for one run. */
 int record_write_machine(const char *folder, uint64_t run);

@@ -71,6 +71,39 @@ void summary_warn(struct summary *summary, const char *message, uint64_t count)
         warning->count += count;
 }
 
+static struct run_settings copy_settings(const struct run_settings *settings, struct pool *pool)
+{
+    struct run_settings copy = {.items = pool_alloc(pool, settings->count * sizeof(struct run_setting))};
+    for (; copy.items && copy.count < settings->count; copy.count++) {
+        const struct run_setting *setting = &settings->items[copy.count];
+        copy.items[copy.count] =
+            (struct run_setting){pool_string(pool, setting->name), pool_string(pool, setting->value),
+                                 pool_string(pool, setting->region)};
+    }
+    return copy;
+}
+
+static bool are_equal(const struct run_settings *a, const struct run_settings *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++) {
+        const struct run_setting *x = &a->items[i];
+        const struct run_setting *y = &b->items[i];
+        if (strcmp(x->name, y->name) != 0 || strcmp(x->value, y->value) != 0 ||
+            strcmp(x->region ? x->region : "", y->region ? y->region : "") != 0)
+            return false;
+    }
+    return a->count == b->count;
+}
+
+const struct run_settings *summary_settings(const struct summary *summary)
+{
+    static const struct run_settings none;
+    for (size_t i = 1; i < summary->run_count; i++)
+        if (!are_equal(&summary->runs[0].settings, &summary->runs[i].settings))
+            return NULL;
+    return summary->run_count ? &summary->runs[0].settings : &none;
+}
+
 void summary_add_run(struct summary *summary, const struct run_totals *run)
 {
     struct pool *pool = &summary->pool;
@@ -104,6 +137,7 @@ void summary_add_run(struct summary *summary, const struct run_totals *run)
     copy->command.items = command;
     copy->subject = pool_string(pool, run->subject);
     copy->sysroot = pool_string(pool, run->sysroot);
+    copy->settings = copy_settings(&run->settings, pool);
     copy->warnings = (struct names){0};
     summary->sysroot = copy->sysroot ? copy->sysroot : summary->sysroot;
     summary->incomplete |= !run->ended || run->signal;
@@ -203,6 +237,8 @@ void summary_add_regions(struct summary *summary, const struct snapshot *snapsho
 
 int summary_finish(struct summary *summary)
 {
+    if (!summary_settings(summary))
+        summary_warn(summary, "the merged runs were made under different settings", 1);
     summary_merge_runs(summary);
     for (size_t i = 0; i < COUNT_OF(work_channels); i++) {
         struct channel *channel = channel_set_put(&summary->channels, &work_channels[i]);

@@ -66,6 +66,9 @@ void summary_warn(struct summary *summary, const char *message, uint64_t count);
 int summary_finish(struct summary *summary);
 void summary_free(struct summary *summary);
 
+/* Those of every run; NULL if the runs differ. */
+const struct run_settings *summary_settings(const struct summary *summary);
+
 /* Depth first, from a root. NULL at the end. */
 const struct region *region_next(const struct region *region);
 size_t region_count(const struct region *root);

@@ -33,6 +33,25 @@ void render_sysroot_text(const struct summary *summary, struct text *out)
     text_add(out, ", not from a real machine.\n");
 }
 
+static void render_settings(const struct run_settings *settings, struct text *out)
+{
+    enum { MOST_SHOWN = 12 };
+    if (!settings || !settings->count)
+        return;
+    for (size_t i = 0; i < settings->count && i < MOST_SHOWN; i++) {
+        const struct run_setting *setting = &settings->items[i];
+        text_add(out, i ? ", " : "Settings: ");
+        text_printable(out, setting->name);
+        text_add(out, "=");
+        text_printable(out, setting->value);
+        text_add(out, setting->region ? " in region " : "");
+        text_printable(out, setting->region ? setting->region : "");
+    }
+    if (settings->count > MOST_SHOWN)
+        text_printf(out, " and %zu more", settings->count - MOST_SHOWN);
+    text_add(out, "\n");
+}
+
 static void render_heading(const struct summary *summary, struct text *out)
 {
     const struct run_totals *run = summary->first_run;
@@ -55,6 +74,7 @@ static void render_heading(const struct summary *summary, struct text *out)
     else if (summary->exit_status > 0)
         text_printf(out, " (exit status %d)", summary->exit_status);
     text_add(out, summary->incomplete ? ", incomplete\n" : "\n");
+    render_settings(summary_settings(summary), out);
     render_sysroot_text(summary, out);
 }
 

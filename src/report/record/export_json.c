@@ -157,6 +157,9 @@ static void put_heading(struct json *json, const struct summary *summary)
     json_put_number(json, "runs", (double)summary->distinct_runs);
     if (run && run->passes && summary->distinct_runs == 1)
         json_put_number(json, "passes", run->passes);
+    const struct run_settings *settings = summary_settings(summary);
+    if (settings)
+        run_settings_put(json, settings);
     json_put_optional(json, "sysroot", summary->sysroot);
     json_array_open(json, "warnings");
     for (const struct summary_warning *warning = summary->warnings; warning; warning = warning->next)

@@ -40,6 +40,20 @@ static void read_warning(struct summary *summary, struct record_file *file)
         record_file_reject(file);
 }
 
+static struct run_settings read_settings(const json_t *array, struct pool *pool)
+{
+    struct run_settings settings = {
+        .items = pool_alloc(pool, json_array_size(array) * sizeof(struct run_setting))};
+    for (size_t i = 0; settings.items && i < json_array_size(array); i++) {
+        const json_t *item = json_array_get(array, i);
+        struct run_setting setting = {member_string(item, "name"), member_string(item, "value"),
+                                      member_string(item, "region")};
+        if (setting.name && setting.value)
+            settings.items[settings.count++] = setting;
+    }
+    return settings;
+}
+
 static void read_totals(struct summary *summary, struct record_file *file)
 {
     struct pool pool = {0};
@@ -51,6 +65,7 @@ static void read_totals(struct summary *summary, struct record_file *file)
                              .start = member_number(file->header, "start_us", 0) / 1e6,
                              .command.items = pool_alloc(&pool, json_array_size(command) * sizeof(char *)),
                              .passes = (unsigned)member_count(file->header, "passes", 0),
+                             .settings = read_settings(json_object_get(file->header, "settings"), &pool),
                              .exit_status = -1,
                              .channels = &file->channels};
     for (size_t i = 0; run.command.items && i < json_array_size(command); i++)
