@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "command.h"
+#include "os/cgroup.h"
 #include "os/clock.h"
 #include "os/process.h"
 
@@ -41,6 +42,11 @@ static _Noreturn void become_command(struct subject *subject, int gate)
         _exit(EXIT_WRAPPER_FAILED);
     for (char *variable = launch->environment; *variable; variable += strlen(variable) + 1)
         putenv(variable);
+    launch->failed = setup_enter(&launch->setup, launch->joined);
+    if (launch->failed) {
+        launch->exec_error = errno;
+        _exit(EXIT_WRAPPER_FAILED);
+    }
     const struct inheritance *inheritance = &subject->inheritance;
     for (size_t i = 0; i < COUNT_OF(dispositions); i++)
         signal(dispositions[i].number,
@@ -118,6 +124,7 @@ int subject_prepare_again(struct subject *subject, const struct subject *earlier
                                 .exit_status = -1};
     int result = fork_command(subject);
     if (result == 0) {
+        subject->launch->setup = earlier->launch->setup;
         subject->launch->environment_used = earlier->launch->environment_used;
         memcpy(subject->launch->environment, earlier->launch->environment, earlier->launch->environment_used);
     }
@@ -145,6 +152,23 @@ int subject_set_variable(struct subject *subject, const char *name, const char *
         return fail(E2BIG, "%s is too long: the limit is %zu bytes", name, room);
     launch->environment_used += length + 1;
     return 0;
+}
+
+int subject_take_plan(struct subject *subject, const struct launch_plan *plan)
+{
+    if (!subject->launch)
+        return 0;
+    subject->launch->setup = plan->setup;
+    /* A move can take 20 ms, which should not be measured. If this fails, the command tries and tells. */
+    subject->launch->joined = plan->setup.cgroup[0] && cgroup_move(plan->setup.cgroup, subject->child) == 0;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < plan->variable_count; i++) {
+        const char *variable = plan->variables[i];
+        char name[64];
+        snprintf(name, sizeof(name), "%.*s", (int)strcspn(variable, "="), variable);
+        result = subject_set_variable(subject, name, variable + strlen(name) + 1);
+    }
+    return result;
 }
 
 void subject_on_stop(struct subject *subject, void (*before_stop)(void *context), void *context)
@@ -230,7 +254,9 @@ bool subject_reap(struct subject *subject)
     subject->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     subject->exit_status = subject->signal ? KILLED_BY + subject->signal : WEXITSTATUS(status);
     int error = subject->launch->exec_error;
-    if (error)
+    if (subject->launch->failed)
+        complain(0, "cannot %s for '%s': %s", subject->launch->failed, subject->command[0], strerror(error));
+    else if (error)
         complain(0, "cannot run '%s': %s", subject->command[0],
                  error == ENOENT && !strchr(subject->command[0], '/') ? "command not found"
                                                                       : strerror(error));

@@ -1,6 +1,7 @@
 /* What a measurement lasts for: a command that is started here, another process, or the time until Ctrl-C. */
 #pragma once
 
+#include "control/launch/launch.h"
 #include "core/source.h"
 
 #include <limits.h>
@@ -10,6 +11,9 @@
 struct launch {
     struct command_times times;
     int exec_error;
+    const char *failed; /* the step of the setup that gave that error, or NULL */
+    struct setup setup;
+    bool joined; /* it is in the setup's cgroup already */
     size_t environment_used;
     char environment[8 * PATH_MAX]; /* NAME=VALUE strings, one after another */
 };
@@ -47,6 +51,8 @@ int subject_prepare_again(struct subject *subject, const struct subject *earlier
 /* Also by a signal that came after the command had ended. */
 bool subject_is_interrupted(struct subject *subject);
 int subject_set_variable(struct subject *subject, const char *name, const char *value);
+/* Gives the waiting command its settings. Call it once the plan's changes are applied. */
+int subject_take_plan(struct subject *subject, const struct launch_plan *plan);
 /* Has `before_stop` called when Ctrl-Z is about to stop this process. */
 void subject_on_stop(struct subject *subject, void (*before_stop)(void *context), void *context);
 void subject_release(struct subject *subject);

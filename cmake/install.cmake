@@ -10,6 +10,7 @@ install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 if(TARGET ergmeter_command)
   install(TARGETS ergmeter_command)
+  include(cmake/preload.cmake)
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ergmeter)

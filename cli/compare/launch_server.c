@@ -22,7 +22,8 @@ static int become_job(void *argument)
     char go = 0;
     if (order->held && (send(server->socket, &go, 1, 0) != 1 || recv(server->socket, &go, 1, 0) != 1))
         return NOT_STARTED;
-    if (!job->affinity || sched_setaffinity(0, job->affinity_size, job->affinity) == 0) {
+    order->failed = job->setup ? setup_enter(job->setup, false) : NULL;
+    if (!order->failed && (!job->affinity || sched_setaffinity(0, job->affinity_size, job->affinity) == 0)) {
         sigprocmask(SIG_SETMASK, &server->blocked, NULL);
         getrusage(RUSAGE_SELF, &order->at_exec);
         order->exec_ns = clock_ns();

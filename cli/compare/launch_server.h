@@ -14,6 +14,7 @@ struct launch_order {
     bool held;
     _Atomic pid_t child;
     int error;
+    const char *failed; /* the step of the setup that gave the error, or NULL */
     uint64_t exec_ns;
     struct rusage at_exec;
     size_t used;

@@ -131,12 +131,14 @@ int launcher_start(struct launcher *launcher, const struct job *job, pid_t *held
     launcher->stopped = false;
     order->used = order->exec_ns = 0;
     order->error = 0;
+    order->failed = NULL;
     order->held = held;
     order->job = *job;
     order->job.path = share(order, job->path, strlen(job->path) + 1);
     order->job.arguments = share_strings(order, job->arguments, NULL);
     order->job.variables = share_strings(order, (const char *const *)environ, job->variables);
     order->job.affinity = job->affinity ? share(order, job->affinity, job->affinity_size) : NULL;
+    order->job.setup = job->setup ? share(order, job->setup, sizeof(*job->setup)) : NULL;
     if (order->used > ORDER_ROOM)
         return fail(E2BIG, "a command and its environment may take at most %d MiB", ORDER_ROOM >> 20);
     char go = 0;
@@ -236,6 +238,8 @@ int launcher_reap(struct launcher *launcher, bool kills_rest)
     launcher->left_processes = kills_rest && kill(-child, SIGKILL) == 0;
     launcher->order->child = 0;
     drain(launcher);
+    if (launcher->order->failed)
+        return fail(ECHILD, "could not %s: %s", launcher->order->failed, strerror(launcher->order->error));
     if (launcher->order->error)
         return fail(ECHILD, "could not be started: %s", strerror(launcher->order->error));
     if (launcher->stopped)

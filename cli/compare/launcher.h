@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "core/source.h"
+#include "os/setup.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -17,6 +18,7 @@ struct job {
     const char *const *variables; /* NAME=VALUE, over ergmeter's environment; ends with NULL; may be NULL */
     const cpu_set_t *affinity;    /* may be NULL */
     size_t affinity_size;
+    const struct setup *setup; /* may be NULL */
 };
 
 enum { OUTPUT_KEPT = 8192 };

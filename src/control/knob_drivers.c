@@ -13,6 +13,7 @@
     /* memory */ \
     \
     /* the command's cgroup */ \
+    X(cgroup) X(cgroup_controller) \
     \
     /* end */
 // clang-format on
