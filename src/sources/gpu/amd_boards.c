@@ -43,7 +43,14 @@ static const char *address_of(const char *card, struct pool *pool)
         strcmp(vendor, "0x1002") != 0)
         return NULL;
     const char *path = sys_resolve(pool, CARDS "/%s/device", card);
-    return path && strchr(path, ':') ? strrchr(path, '/') + 1 : NULL;
+    if (path && strchr(path, ':'))
+        return strrchr(path, '/') + 1;
+    /* A copy of sysfs may have a folder in place of the link. */
+    char uevent[512];
+    sys_read_text(uevent, sizeof(uevent), CARDS "/%s/device/uevent", card);
+    const char *slot = strstr(uevent, "PCI_SLOT_NAME=");
+    slot = slot ? strchr(slot, '=') + 1 : NULL;
+    return slot ? pool_printf(pool, "%.*s", (int)strcspn(slot, "\n"), slot) : NULL;
 }
 
 static struct amd_board describe(const char *card, const char *address)
@@ -52,6 +59,7 @@ static struct amd_board describe(const char *card, const char *address)
     char id[16];
     sys_read_text(id, sizeof(id), CARDS "/%s/device/device", card);
     return (struct amd_board){.address = address,
+.card = card,
                               .includes_cpu = strcmp(id, MI300A) == 0 || is_apu(card),
                               .has_two_dies = strcmp(id, "0x7408") == 0 || strcmp(id, "0x740c") == 0};
 }

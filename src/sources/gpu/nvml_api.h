@@ -9,6 +9,7 @@
     X(TEMPERATURE_GPU, 0) X(CLOCK_SM, 1) X(CLOCK_MEM, 2) X(DEVICE_MIG_ENABLE, 1) \
     X(FI_DEV_POWER_INSTANT, 186) X(POWER_SCOPE_GPU, 0) X(POWER_SCOPE_MODULE, 1) X(VALUE_TYPE_UNSIGNED_INT, 1) \
     X(DEVICE_UUID_V2_BUFFER_SIZE, 96) X(DEVICE_NAME_V2_BUFFER_SIZE, 96) \
+    X(FAN_POLICY_MANUAL, 1) X(FEATURE_DISABLED, 0) X(FEATURE_ENABLED, 1) \
     X(GPM_SUPPORT_VERSION, 1) X(GPM_METRICS_GET_VERSION, 1) X(GPM_METRIC_MAX, 333)
 /* clang-format on */
 
@@ -88,6 +89,23 @@ struct nv_gpm_query {
     X(mig_mode, nvmlDeviceGetMigMode, true, nv_device, unsigned *, unsigned *) \
     X(mig_count, nvmlDeviceGetMaxMigDeviceCount, true, nv_device, unsigned *) \
     X(mig_handle, nvmlDeviceGetMigDeviceHandleByIndex, true, nv_device, unsigned, nv_device *) \
+    X(chosen_limit, nvmlDeviceGetPowerManagementLimit, true, nv_device, unsigned *) \
+    X(limit_range, nvmlDeviceGetPowerManagementLimitConstraints, true, nv_device, unsigned *, unsigned *) \
+    X(set_limit, nvmlDeviceSetPowerManagementLimit, true, nv_device, unsigned) \
+    X(memory_clocks, nvmlDeviceGetSupportedMemoryClocks, true, nv_device, unsigned *, unsigned *) \
+    X(core_clocks, nvmlDeviceGetSupportedGraphicsClocks, true, nv_device, unsigned, unsigned *, unsigned *) \
+    X(lock_cores, nvmlDeviceSetGpuLockedClocks, true, nv_device, unsigned, unsigned) \
+    X(unlock_cores, nvmlDeviceResetGpuLockedClocks, true, nv_device) \
+    X(lock_memory, nvmlDeviceSetMemoryLockedClocks, true, nv_device, unsigned, unsigned) \
+    X(unlock_memory, nvmlDeviceResetMemoryLockedClocks, true, nv_device) \
+    X(fan_count, nvmlDeviceGetNumFans, true, nv_device, unsigned *) \
+    X(fan_range, nvmlDeviceGetMinMaxFanSpeed, true, nv_device, unsigned *, unsigned *) \
+    X(fan_policy, nvmlDeviceGetFanControlPolicy_v2, true, nv_device, unsigned, unsigned *) \
+    X(fan_target, nvmlDeviceGetTargetFanSpeed, true, nv_device, unsigned, unsigned *) \
+    X(set_fan, nvmlDeviceSetFanSpeed_v2, true, nv_device, unsigned, unsigned) \
+    X(release_fan, nvmlDeviceSetDefaultFanSpeed_v2, true, nv_device, unsigned) \
+    X(persistence, nvmlDeviceGetPersistenceMode, true, nv_device, unsigned *) \
+    X(set_persistence, nvmlDeviceSetPersistenceMode, true, nv_device, unsigned) \
     X(gpm_support, nvmlGpmQueryDeviceSupport, true, nv_device, NV_TYPE(struct nv_gpm_support, nvmlGpmSupport_t) *) \
     X(gpm_alloc, nvmlGpmSampleAlloc, true, nv_sample *) \
     X(gpm_free, nvmlGpmSampleFree, true, nv_sample) \

@@ -12,14 +12,25 @@
 struct nv_functions nv_functions;
 static int start_result;
 
+static const char LIBRARY[] = "libnvidia-ml.so.1";
+
+/* These are never under the sysroot. */
+static bool has_device_file(void)
+{
+    return sys_exists("/dev/nvidiactl") || sys_exists("/dev/dxg") || sys_exists("/dev/nvmap");
+}
+
 /* Searching for a library that is not there takes some forty failed opens, a tenth of a short run. */
 static bool may_be_installed(void)
 {
-    static const char *const signs[] = {"/dev/nvidiactl", "/dev/dxg", "/dev/nvmap", "/usr/bin/nvidia-smi"};
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (sys_exists("%s", signs[i]))
-            return true;
-    return sysroot() || secure_getenv("LD_LIBRARY_PATH");
+    return has_device_file() || sys_exists("/usr/bin/nvidia-smi") || sysroot() || secure_getenv("LD_LIBRARY_PATH");
+}
+
+bool nv_may_be_real(void)
+{
+    static const struct library_symbol mark = {"ergmeter_stand_in", 0, true};
+    void *found = NULL;
+    return has_device_file() && (library_load(LIBRARY, &mark, 1, (void *)&found) < 0 || !found);
 }
 
 /* It is never shut down: the program may use NVML too, and each start takes long. */
@@ -29,7 +40,7 @@ static void start(void)
     static const struct library_symbol symbols[] = {NV_FUNCTIONS(SYMBOL)};
     start_result = !may_be_installed()
                        ? -ENOENT
-                       : library_load("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), &nv_functions);
+                       : library_load(LIBRARY, symbols, COUNT_OF(symbols), &nv_functions);
     if (start_result == 0)
         start_result = (int)nv_functions.init();
 }

@@ -26,3 +26,12 @@ struct nv_boards {
 
 /* Returns 0, -ENOENT without the library, -ENOSYS if it is too old, or an NV_ERROR. */
 int nv_list_boards(struct nv_boards *boards, struct pool *pool);
+
+/* The same in every process, unlike its index. */
+static inline const char *nv_board_id(const struct nv_board *board)
+{
+    return *board->uuid ? board->uuid : board->address;
+}
+
+/* Once NVML has started: whether there is a driver behind it. A stand-in may also export ergmeter_stand_in. */
+bool nv_may_be_real(void);
