@@ -9,8 +9,10 @@
     /* CPUs */ \
     \
     /* GPUs */ \
+    X(gpu) \
     \
     /* memory */ \
+    X(memory) \
     \
     /* the command's cgroup */ \
     X(cgroup) X(cgroup_controller) \

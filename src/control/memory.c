@@ -34,8 +34,10 @@ static int write_file(const char *address, const char *value)
     char given[KNOB_VALUE_MAX];
     if (result == 0 && strcmp(address, RESERVED) == 0 && file_knob_read(address, given) == 0 &&
         strtol(given, NULL, 10) < strtol(value, NULL, 10))
-        return fail(ENOMEM, "the kernel found room for only %s of %s huge pages: free some memory, or boot with "
-                    "hugepages=%s", given, value, value);
+        return fail(ENOMEM,
+                    "the kernel found room for only %s of %s huge pages: free some memory, or boot with "
+                    "hugepages=%s",
+                    given, value, value);
     return result;
 }
 

@@ -6,8 +6,19 @@
     /* CPUs */ \
     \
     /* GPUs */ \
+    X(gpu_min_frequency) \
+    X(gpu_max_frequency) \
+    X(gpu_frequency) \
+    X(gpu_memory_frequency) \
+    X(gpu_power_limit) \
+    X(gpu_fan) \
+    X(gpu_persistence) \
     \
     /* memory */ \
+    X(transparent_huge_pages) \
+    X(huge_pages) \
+    X(swappiness) \
+    X(drop_caches) \
     \
     /* the end */
 // clang-format on

@@ -1,5 +1,6 @@
 /* AMD's knobs, by the files of the amdgpu driver, which are all that its libraries write too. */
 #include "base/error.h"
+#include "control/file_knob.h"
 #include "control/gpu/knobs.h"
 #include "sources/gpu/amd_boards.h"
 
@@ -30,11 +31,8 @@ static int explain(int result, const struct folder *folder, const char *file)
         return 0;
     if (result == -ENOENT || result == -ENOTSUP)
         return fail(ENOTSUP, "this GPU does not support the setting: it has no %s", file);
-    if (result == -EACCES || result == -EROFS)
-        return fail(EACCES, "no permission to write %s/%s; fix: run with sudo, and with /sys writable",
-                    folder->path, file);
     if (result == -EPERM)
-        return fail(EBUSY, "the GPU is suspended or being reset; fix: try again while it is in use");
+        return fail(EBUSY, "the GPU is suspended or being reset; try again while it is in use");
     return fail(-result, "%s/%s: %s", folder->path, file, strerror(-result));
 }
 
@@ -56,7 +54,7 @@ static int find(const char *id, enum gpu_knob knob, struct folder *folder)
         path = pool_printf(&pool, "%s/hwmon/%s", path, chips.items[0]);
     snprintf(folder->path, sizeof(folder->path), "%s", path ? path : "");
     pool_free(&pool);
-    return *folder->path ? 0 : fail(ENODEV, "the GPU at %s is gone; fix: reset the GPU, or reboot", id);
+    return *folder->path ? 0 : fail(ENODEV, "the GPU at %s is gone; reset the GPU, or reboot", id);
 }
 
 static int read_number(const struct folder *folder, const char *file, long *value)
@@ -67,9 +65,22 @@ static int read_number(const struct folder *folder, const char *file, long *valu
     return explain(result, folder, file);
 }
 
+static int open_setting(const struct folder *folder, const char *file)
+{
+    char path[KNOB_ADDRESS_MAX];
+    snprintf(path, sizeof(path), "%s/%s", folder->path, file);
+    int fd = sys_open_setting(O_WRONLY, "%s", path);
+    return fd < 0 ? file_knob_cannot_open(path, -fd) : fd;
+}
+
 static int put(const struct folder *folder, const char *file, const char *text)
 {
-    return explain(sys_write_text(text, "%s/%s", folder->path, file), folder, file);
+    int fd = open_setting(folder, file);
+    if (fd < 0)
+        return fd;
+    int result = sys_rewrite(fd, text);
+    close(fd);
+    return explain(result, folder, file);
 }
 
 static int put_number(const struct folder *folder, const char *file, long value)
@@ -88,7 +99,8 @@ static int read_table(const struct folder *folder, const char *file, char table[
     return length;
 }
 
-/* A section has "0: 500Mhz" and "1: 2735Mhz", or the second alone. Up to Vega 10 it has levels with voltages. */
+/* A section has "0: 500Mhz" and "1: 2735Mhz", or the second alone. Up to Vega 10 it has levels with voltages.
+ */
 static int read_clock(const struct folder *folder, enum gpu_knob knob, long *value)
 {
     char table[PAGE];
@@ -97,7 +109,7 @@ static int read_clock(const struct folder *folder, enum gpu_knob knob, long *val
         return explain(length, folder, CLOCKS);
     if (length <= 0)
         return fail(ENOTSUP, "the driver does not support setting clocks without OverDrive; "
-                             "fix: boot with bit 0x4000 set in amdgpu.ppfeaturemask");
+                             "boot with bit 0x4000 set in amdgpu.ppfeaturemask");
     char *section = strstr(table, knob == GPU_KNOB_MEMORY_FREQUENCY ? "OD_MCLK:" : "OD_SCLK:");
     char *next = section ? strstr(section + 1, "OD_") : NULL;
     if (next)
@@ -105,7 +117,7 @@ static int read_clock(const struct folder *folder, enum gpu_knob knob, long *val
     const char *key = knob == GPU_KNOB_MIN_FREQUENCY ? "\n0:" : "\n1:";
     const char *line = section && !strstr(section, "mV") ? strstr(section, key) : NULL;
     if (!line)
-        return fail(ENOTSUP, "this GPU does not support bounds for the clock; fix: set power-limit.gpu instead");
+        return fail(ENOTSUP, "this GPU does not support bounds for the clock; set power-limit.gpu instead");
     *value = strtol(line + strlen(key), NULL, 10);
     return 0;
 }
@@ -164,7 +176,8 @@ static int write_fan(const struct folder *folder, long percent)
     if (result < 0)
         put_number(folder, "pwm1_enable", PWM_AUTO);
     /* As from RDNA 3 on, where the driver takes the mode and the firmware ignores it. */
-    return result == -EINVAL ? fail(ENOTSUP, "this GPU's firmware does not support a fixed fan speed") : result;
+    return result == -EINVAL ? fail(ENOTSUP, "this GPU's firmware does not support a fixed fan speed")
+                             : result;
 }
 
 static int read_knob(const char *id, enum gpu_knob knob, long *value)
@@ -208,10 +221,10 @@ static int check(const char *id, enum gpu_knob knob)
     int result = find(id, knob, &folder);
     if (result < 0)
         return result;
-    int fd = sys_open(O_WRONLY, "%s/%s", folder.path, files[knob]);
+    int fd = open_setting(&folder, files[knob]);
     if (fd >= 0)
         close(fd);
-    return explain(fd, &folder, files[knob]);
+    return fd < 0 ? fd : 0;
 }
 
 /* The driver cuts a limit to whole watts, and takes 0 for the default. */

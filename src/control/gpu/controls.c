@@ -4,8 +4,8 @@
 #include "control/gpu/knobs.h"
 #include "control/gpu/targets.h"
 
-#include <errno.h>
 #include <ergmeter.h>
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -35,7 +35,8 @@ static int examine(const struct gpu_target *gpu, enum gpu_knob knob, long *now, 
 {
     *range = (struct gpu_range){0};
     int result = gpu->maker->read(gpu->id, knob, now);
-    return result < 0 || knob == GPU_KNOB_PERSISTENCE ? result : gpu->maker->range(gpu->id, knob, range, pool);
+    return result < 0 || knob == GPU_KNOB_PERSISTENCE ? result
+                                                      : gpu->maker->range(gpu->id, knob, range, pool);
 }
 
 static int add_state(const struct gpu_target *gpu, enum gpu_knob knob, struct control_states *states,
@@ -160,7 +161,8 @@ static int add_change(struct request *request, const struct gpu_target *gpu, enu
     char text[KNOB_VALUE_MAX];
     gpu_knob_address(address, gpu->maker, gpu->id, knob);
     gpu_knob_format(text, knob, value);
-    struct change change = {.label = pool_printf(&request->pool, "%s.gpu.%d", gpu_knob_name(knob), gpu->number),
+    struct change change = {.label =
+                                pool_printf(&request->pool, "%s.gpu.%d", gpu_knob_name(knob), gpu->number),
                             .driver = &knob_driver_gpu,
                             .address = address,
                             .value = text,
@@ -200,8 +202,11 @@ static int plan_all(struct request *request, const struct part *part)
     return 0;
 }
 
-static int plan(const struct part *part, struct request request)
+/* Gives the knobs from `first` to `last` one value. */
+static int plan(const struct part *part, enum gpu_knob first, enum gpu_knob last, const char *value,
+                struct change_list *changes)
 {
+    struct request request = {.first = first, .last = last, .text = value, .changes = changes};
     int result = plan_all(&request, part);
     pool_free(&request.pool);
     return result;
@@ -230,35 +235,45 @@ static int check_clocks(struct change_list *changes)
         long least = clock_after(changes, place, GPU_KNOB_MIN_FREQUENCY);
         long most = clock_after(changes, place, GPU_KNOB_MAX_FREQUENCY);
         if (most != GPU_AUTO && least > most)
-            result = fail(EINVAL, "%s: the minimum, %ldMHz, would be above the maximum, %ldMHz; fix: set both",
+            result = fail(EINVAL, "%s: the minimum, %ldMHz, would be above the maximum, %ldMHz; set both",
                           change->label, least, most);
     }
     return result;
 }
 
-/* It sets the knobs from `first_` to `last_`, and shows the last. */
-#define GPU_CONTROL(symbol, first_, last_, ...) \
+#define GPU_CONTROL(symbol, knob, ...)                                                                 \
     static int get_##symbol(const struct part *part, struct control_states *states, struct pool *pool) \
-    { \
-        return get(part, GPU_KNOB_##last_, states, pool); \
-    } \
-    static int plan_##symbol(const struct part *part, const char *value, struct change_list *changes) \
-    { \
-        return plan(part, (struct request){GPU_KNOB_##first_, GPU_KNOB_##last_, value, changes, {0}}); \
-    } \
-    const struct control control_gpu_##symbol = { \
+    {                                                                                                  \
+        return get(part, knob, states, pool);                                                          \
+    }                                                                                                  \
+    static int plan_##symbol(const struct part *part, const char *value, struct change_list *changes)  \
+    {                                                                                                  \
+        return plan(part, knob, knob, value, changes);                                                 \
+    }                                                                                                  \
+    const struct control control_gpu_##symbol = {                                                      \
         .parts = 1U << PART_GPU, .get = get_##symbol, .plan = plan_##symbol, __VA_ARGS__}
 
-GPU_CONTROL(power_limit, POWER_LIMIT, POWER_LIMIT, .name = "power-limit", .unit = "W",
+GPU_CONTROL(power_limit, GPU_KNOB_POWER_LIMIT, .name = "power-limit", .unit = "W",
             .about = "the most power that a GPU may draw");
-GPU_CONTROL(min_frequency, MIN_FREQUENCY, MIN_FREQUENCY, .name = "min-frequency", .unit = "Hz",
-            .about = "the lowest clock of a GPU's cores", .cross_check = check_clocks);
-GPU_CONTROL(max_frequency, MAX_FREQUENCY, MAX_FREQUENCY, .name = "max-frequency", .unit = "Hz",
+GPU_CONTROL(min_frequency, GPU_KNOB_MIN_FREQUENCY, .name = "min-frequency", .unit = "Hz",
+            .about = "the lowest clock of a GPU's cores");
+GPU_CONTROL(max_frequency, GPU_KNOB_MAX_FREQUENCY, .name = "max-frequency", .unit = "Hz",
             .about = "the highest clock of a GPU's cores", .cross_check = check_clocks);
-GPU_CONTROL(frequency, MIN_FREQUENCY, MAX_FREQUENCY, .name = "frequency", .unit = "Hz",
-            .about = "both the lowest and the highest clock of a GPU's cores");
-GPU_CONTROL(memory_frequency, MEMORY_FREQUENCY, MEMORY_FREQUENCY, .name = "memory-frequency", .unit = "Hz",
+GPU_CONTROL(memory_frequency, GPU_KNOB_MEMORY_FREQUENCY, .name = "memory-frequency", .unit = "Hz",
             .about = "the clock of a GPU's memory");
-GPU_CONTROL(fan, FAN, FAN, .name = "fan", .about = "the speed of a GPU's fans: a percentage, or auto");
-GPU_CONTROL(persistence, PERSISTENCE, PERSISTENCE, .name = "persistence",
+GPU_CONTROL(fan, GPU_KNOB_FAN, .name = "fan", .about = "the speed of a GPU's fans: a percentage, or auto");
+GPU_CONTROL(persistence, GPU_KNOB_PERSISTENCE, .name = "persistence",
             .about = "whether NVIDIA's driver keeps a GPU set up while no program uses it");
+
+static int plan_frequency(const struct part *part, const char *value, struct change_list *changes)
+{
+    return plan(part, GPU_KNOB_MIN_FREQUENCY, GPU_KNOB_MAX_FREQUENCY, value, changes);
+}
+
+const struct control control_gpu_frequency = {
+    .name = "frequency",
+    .unit = "Hz",
+    .about = "both the lowest and the highest clock of a GPU's cores",
+    .parts = 1U << PART_GPU,
+    .plan = plan_frequency,
+};

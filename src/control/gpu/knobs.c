@@ -6,9 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const gpu_levels[] = {
-    "manual",           "auto",         "low", "high", "profile_standard", "profile_min_sclk", "profile_min_mclk",
-    "profile_peak", "perf_determinism", NULL};
+const char *const gpu_levels[] = {"manual",
+                                  "auto",
+                                  "low",
+                                  "high",
+                                  "profile_standard",
+                                  "profile_min_sclk",
+                                  "profile_min_mclk",
+                                  "profile_peak",
+                                  "perf_determinism",
+                                  NULL};
 
 static const struct {
     const char *name, *suffix;

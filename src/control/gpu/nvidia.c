@@ -24,11 +24,11 @@ static int explain(unsigned result)
         return fail(EINVAL, "NVIDIA's driver refuses the value");
     case NV_ERROR_NO_PERMISSION:
         return fail(EACCES, "NVIDIA's driver gives no permission to change a GPU; "
-                            "fix: run with sudo, and in a container with CAP_SYS_ADMIN");
+                            "run with sudo, and in a container with CAP_SYS_ADMIN");
     case NV_ERROR_GPU_IS_LOST:
-        return fail(ENODEV, "the driver has lost the GPU; fix: reset the GPU, or reboot");
+        return fail(ENODEV, "the driver has lost the GPU; reset the GPU, or reboot");
     default:
-        return fail(EIO, "NVML failed with error %u; fix: see what nvidia-smi says", result);
+        return fail(EIO, "NVML failed with error %u; see what nvidia-smi says", result);
     }
 }
 
@@ -45,8 +45,8 @@ static int find(const char *id, nv_device *device)
     }
     pool_free(&pool);
     if (started != 0)
-        return fail(ENODEV, "NVML did not start (error %d); fix: see `ergmeter doctor`", started);
-    return found ? 0 : fail(ENODEV, "the driver cannot reach %s; fix: reset the GPU, or reboot", id);
+        return fail(ENODEV, "NVML did not start (error %d); see `ergmeter doctor`", started);
+    return found ? 0 : fail(ENODEV, "the driver cannot reach %s; reset the GPU, or reboot", id);
 }
 
 /* NVML knows nothing of the sysroot, so a simulation would change real GPUs. */
@@ -55,7 +55,7 @@ static int find_writable(const char *id, nv_device *device)
     int result = find(id, device);
     if (result == 0 && sysroot() && nv_may_be_real())
         return fail(EPERM, "ERGMETER_SYSROOT is set, but this machine's NVIDIA GPUs are real; "
-                           "fix: unset it to change them");
+                           "unset it to change them");
     return result;
 }
 
@@ -96,7 +96,8 @@ static int by_size(const void *a, const void *b)
 }
 
 /* Rising. The cores' are those that go with the fastest memory. */
-static unsigned list_clocks(nv_device device, enum gpu_knob knob, unsigned clocks[MOST_CLOCKS], unsigned *count)
+static unsigned list_clocks(nv_device device, enum gpu_knob knob, unsigned clocks[MOST_CLOCKS],
+                            unsigned *count)
 {
     *count = MOST_CLOCKS;
     unsigned result = NVML(memory_clocks, device, count, clocks);
@@ -164,8 +165,9 @@ static int read_knob(const char *id, enum gpu_knob knob, long *value)
         result = explain(NVML(persistence, device, &number));
     else if (!gpu_knob_is_clock(knob))
         result = explain(NV_ERROR_NOT_SUPPORTED);
-    *value = gpu_knob_is_clock(knob) ? nvidia_lock_recall(id, knob)
-             : knob == GPU_KNOB_PERSISTENCE ? number == NV_FEATURE_ENABLED : (long)number;
+    *value = gpu_knob_is_clock(knob)        ? nvidia_lock_recall(id, knob)
+             : knob == GPU_KNOB_PERSISTENCE ? number == NV_FEATURE_ENABLED
+                                            : (long)number;
     return result;
 }
 

@@ -1,4 +1,5 @@
-/* NVML cannot say whether clocks are locked, so each lock that we make is noted in a file until it is lifted. */
+/* NVML cannot say whether clocks are locked, so each lock that we make is noted in a file until it is lifted.
+ */
 #pragma once
 
 #include "control/gpu/maker.h"

@@ -20,7 +20,7 @@ static bool is_wanted(const struct finder *finder, int number)
 static int add(const struct finder *finder, struct gpu_target target, const char *hidden_by)
 {
     if (hidden_by && finder->named)
-        return fail(EPERM, "%s hides GPU %d; fix: unset %s", hidden_by, target.number, hidden_by);
+        return fail(EPERM, "%s hides GPU %d; unset %s", hidden_by, target.number, hidden_by);
     if (hidden_by)
         return 0;
     struct gpu_targets *targets = finder->targets;
@@ -36,12 +36,12 @@ static int add_nvidia(const struct finder *finder, const struct nv_boards *board
     const struct nv_board *board = &boards->items[number];
     if (boards->order_unknown)
         return fail(EINVAL, "only CUDA knows which of these unlike GPUs CUDA_VISIBLE_DEVICES means; "
-                            "fix: set CUDA_DEVICE_ORDER=PCI_BUS_ID, or put UUIDs in CUDA_VISIBLE_DEVICES");
+                            "set CUDA_DEVICE_ORDER=PCI_BUS_ID, or put UUIDs in CUDA_VISIBLE_DEVICES");
     /* A job's cgroup hides the other jobs' GPUs in this way. */
     if (board->error == NV_ERROR_NO_PERMISSION)
-        return finder->named ? fail(EACCES, "this user may not open GPU %d; fix: allow /dev/nvidia*", number) : 0;
+        return finder->named ? fail(EACCES, "this user may not open GPU %d; allow /dev/nvidia*", number) : 0;
     if (board->error && board->visible)
-        return fail(ENODEV, "the driver cannot reach GPU %d; fix: reset the GPU, or reboot", number);
+        return fail(ENODEV, "the driver cannot reach GPU %d; reset the GPU, or reboot", number);
     return add(finder, (struct gpu_target){number, &gpu_maker_nvidia, nv_board_id(board)},
                board->visible ? NULL : "CUDA_VISIBLE_DEVICES");
 }
@@ -55,7 +55,7 @@ int gpu_targets_find(struct gpu_targets *targets, const struct part *part, struc
     struct amd_boards amd = amd_list_boards(pool, nvidia.count == 0);
     int count = (int)(nvidia.count + amd.count);
     if (count == 0 && started != 0 && started != -ENOENT)
-        return fail(ENODEV, "NVML did not start (error %d); fix: see `ergmeter doctor`", started);
+        return fail(ENODEV, "NVML did not start (error %d); see `ergmeter doctor`", started);
     if (count == 0)
         return fail(ENODEV, "no GPU of NVIDIA's or AMD's was found");
     int beyond = finder.named ? cpu_list_next(finder.named, count - 1) : -1;

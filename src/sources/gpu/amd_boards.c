@@ -59,7 +59,7 @@ static struct amd_board describe(const char *card, const char *address)
     char id[16];
     sys_read_text(id, sizeof(id), CARDS "/%s/device/device", card);
     return (struct amd_board){.address = address,
-.card = card,
+                              .card = card,
                               .includes_cpu = strcmp(id, MI300A) == 0 || is_apu(card),
                               .has_two_dies = strcmp(id, "0x7408") == 0 || strcmp(id, "0x740c") == 0};
 }

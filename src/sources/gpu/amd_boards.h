@@ -5,7 +5,7 @@
 
 struct amd_board {
     const char *address;
-    const char *card; /* its folder in /sys/class/drm */
+    const char *card;      /* its folder in /sys/class/drm */
     bool includes_cpu;     /* an APU: its power is the whole chip's */
     bool has_two_dies;     /* an MI250, whose dies are a board each */
     unsigned partitions;   /* how many devices ROCm makes of it */

@@ -23,7 +23,8 @@ static bool has_device_file(void)
 /* Searching for a library that is not there takes some forty failed opens, a tenth of a short run. */
 static bool may_be_installed(void)
 {
-    return has_device_file() || sys_exists("/usr/bin/nvidia-smi") || sysroot() || secure_getenv("LD_LIBRARY_PATH");
+    return has_device_file() || sys_exists("/usr/bin/nvidia-smi") || sysroot() ||
+           secure_getenv("LD_LIBRARY_PATH");
 }
 
 bool nv_may_be_real(void)
@@ -38,9 +39,8 @@ static void start(void)
 {
 #define SYMBOL(member, symbol, optional, ...) {#symbol, offsetof(struct nv_functions, member), optional},
     static const struct library_symbol symbols[] = {NV_FUNCTIONS(SYMBOL)};
-    start_result = !may_be_installed()
-                       ? -ENOENT
-                       : library_load(LIBRARY, symbols, COUNT_OF(symbols), &nv_functions);
+    start_result =
+        !may_be_installed() ? -ENOENT : library_load(LIBRARY, symbols, COUNT_OF(symbols), &nv_functions);
     if (start_result == 0)
         start_result = (int)nv_functions.init();
 }

@@ -33,5 +33,6 @@ static inline const char *nv_board_id(const struct nv_board *board)
     return *board->uuid ? board->uuid : board->address;
 }
 
-/* Once NVML has started: whether there is a driver behind it. A stand-in may also export ergmeter_stand_in. */
+/* Once NVML has started: whether there is a driver behind it. A stand-in may also export ergmeter_stand_in.
+ */
 bool nv_may_be_real(void);

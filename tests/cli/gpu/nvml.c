@@ -43,6 +43,8 @@ static nvmlReturn_t status(nvmlDevice_t device, const char *call)
     return is_lost(device->gpu) ? NVML_ERROR_GPU_IS_LOST : (nvmlReturn_t)number(device->gpu, call, 0);
 }
 
+#include "nvml_settings.h"
+
 static nvmlDevice_t handle(unsigned gpu, unsigned instance)
 {
     devices[gpu][instance] = (struct nvmlDevice_st){gpu, instance};
@@ -59,6 +61,7 @@ nvmlReturn_t nvmlInit_v2(void)
 {
     log_call("init");
     age();
+    started_in = started_in ? started_in : getpid();
     return (nvmlReturn_t)number(0, "init", 0);
 }
 
@@ -141,7 +144,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvml
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned *limit)
 {
-    *limit = 700000;
+    *limit = recall(device, "set-limit", MOST_LIMIT);
     return status(device, "limit");
 }
 
