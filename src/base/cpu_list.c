@@ -64,6 +64,12 @@ void cpu_list_add(struct cpu_list *list, int cpu)
         list->words[cpu / 64] |= UINT64_C(1) << (cpu % 64);
 }
 
+void cpu_list_remove(struct cpu_list *list, int cpu)
+{
+    if (cpu >= 0 && cpu < MAX_CPUS)
+        list->words[cpu / 64] &= ~((uint64_t)1 << cpu % 64);
+}
+
 bool cpu_list_has(const struct cpu_list *list, int cpu)
 {
     return cpu >= 0 && cpu < MAX_CPUS && (list->words[cpu / 64] >> (cpu % 64) & 1);

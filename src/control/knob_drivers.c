@@ -7,6 +7,9 @@
 // clang-format off
 #define DRIVERS(X) \
     /* CPUs */ \
+    X(cpu_frequency) \
+    X(cpu_scaling) \
+    X(cpu_turbo) \
     \
     /* GPUs */ \
     X(gpu) \

@@ -4,6 +4,12 @@
 // clang-format off
 #define CONTROLS(X) \
     /* CPUs */ \
+    X(turbo) \
+    X(governor) \
+    X(energy_preference) \
+    X(min_frequency) \
+    X(max_frequency) \
+    X(frequency) \
     \
     /* GPUs */ \
     X(gpu_min_frequency) \

@@ -69,8 +69,7 @@ static int first_sibling(int cpu, const char *old_name, const char *new_name)
     return -1;
 }
 
-/* The numbers of a folder's entries that are named like cpu3. */
-static void list_numbered(struct cpu_list *numbers, const char *folder, const char *prefix)
+void topology_list_numbered(struct cpu_list *numbers, const char *folder, const char *prefix)
 {
     struct pool pool = {0};
     struct names names;
@@ -93,7 +92,7 @@ static int read_online(struct cpu_list *online)
                     MAX_CPUS);
     if (result < 0) {
         struct cpu_list present = {0};
-        list_numbered(&present, CPU_FOLDER, "cpu");
+        topology_list_numbered(&present, CPU_FOLDER, "cpu");
         for (int cpu = -1; (cpu = cpu_list_next(&present, cpu)) >= 0;) {
             uint64_t is_online;
             if (sys_read_u64(&is_online, CPU_FOLDER "/cpu%d/online", cpu) < 0 || is_online)
@@ -162,7 +161,7 @@ static void number_cores(struct topology *topology, const int64_t *keys)
 
 static void read_nodes(struct topology *topology)
 {
-    list_numbered(&topology->nodes, NODE_FOLDER, "node");
+    topology_list_numbered(&topology->nodes, NODE_FOLDER, "node");
     topology->node_count = (size_t)cpu_list_count(&topology->nodes);
     for (int node = -1; (node = cpu_list_next(&topology->nodes, node)) >= 0;) {
         char folder[64];

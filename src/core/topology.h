@@ -37,3 +37,6 @@ int topology_package_of(int cpu);
 
 /* A set that `folder` holds as a list (0-3) or, failing that, as a mask (0f). Returns 0 or -errno. */
 int topology_read_set(struct cpu_list *set, const char *folder, const char *list_file, const char *mask_file);
+
+/* Adds the numbers of a folder's entries that are named like cpu3. */
+void topology_list_numbered(struct cpu_list *numbers, const char *folder, const char *prefix);
