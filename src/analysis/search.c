@@ -161,7 +161,7 @@ static struct tried *best_that(const struct search *s, bool (*qualifies)(const s
 static bool find_near_best(struct search *s, size_t *point)
 {
     struct tried *best = best_that(s, is_any);
-    for (size_t parts = 4; best && parts < s->points; parts *= 2)
+    for (size_t parts = 1; best && parts < s->points; parts *= 2)
         if (find_around(s, best->point, parts, point))
             return true;
     while ((best = best_that(s, is_open))) {

@@ -10,14 +10,19 @@
 
 /* In standard errors. */
 #define HOPEFUL 1.5   /* a setting stays in the race while this much luck would make it win */
-#define CAREFUL 1.65  /* the choice is within TOLERANCE of the bound by this much */
+#define CAREFUL 2.0   /* the choice is within TOLERANCE of the bound by this much */
 #define CONVINCED 2.5 /* and better than the default by this much */
 #define WILD 4.0      /* an iteration so far off is an outlier, or the start of a new workload */
 
 /* In logarithms, so nearly shares. */
 #define TOLERANCE 0.01
 #define WORTHWHILE 0.005
-#define SCAN_MARGIN 0.03 /* real curves have bumps, so a scan goes on past a setting that loses by less */
+
+/* Real curves have bumps, so a scan goes on past a setting that loses by less than a margin. It is a share of
+ * the time in hand. */
+#define MARGIN_SHARE 0.1
+#define LEAST_MARGIN 0.03
+#define GREATEST_MARGIN 0.2
 
 #define FIRST_TRIES 2 /* that agree, before anything is believed of a setting */
 #define BASELINE_TRIES 5
@@ -25,6 +30,7 @@
 
 /* A cumulative sum of surprises, each cut off at WILD: six wild iterations in a row raise the alarm. */
 #define CHANGE_ALLOWANCE 1.0
+#define CHANGE_SUSPECTED 1.5
 #define CHANGE_ALARM 16.0
 
 #define FIRST_CHECK_GAP 20
@@ -53,6 +59,8 @@ struct workload {
     uint64_t iterations, default_seen_at;
     double change[TOTALS][2]; /* upwards and downwards */
     struct trial suspects;    /* the latest outliers, if nothing else came after them */
+    double unchecked[TOTALS]; /* spent at other settings since the default last looked as expected */
+    unsigned checked_count;   /* trials that had begun by then */
     int choice;
     bool settled;
 };
@@ -148,16 +156,27 @@ static int best_trial(const struct tuner *t)
     return best;
 }
 
-/* Finds the first untried setting down an axis, unless one on the way has clearly lost. */
-static bool scan(const struct tuner *t, struct tuner_setting from, int axis, struct tuner_setting *found)
+/* How much longer the run so far, exploration included, could have taken within `bound`, in iterations. */
+static double time_in_hand(const struct tuner *t, double bound)
 {
+    double left = bound * (double)t->now.iterations;
+    for (int i = 0; i < (int)t->levels.count; i++)
+        left -= (double)t->now.trials[i].iterations * at_most(slowdown_of(t, i), 0.5);
+    return left;
+}
+
+/* Finds the first untried setting down an axis, unless one on the way has clearly lost. */
+static bool scan(const struct tuner *t, struct tuner_setting from, int axis, double margin,
+                 struct tuner_setting *found)
+{
+
     for (*found = from; exists(t, *found); found->step[axis]++) {
         int trial = trial_of(t, *found);
         if (trial == NONE)
             return true;
-        bool too_slow = at_least(slowdown_of(t, trial), 1) > t->bound + SCAN_MARGIN;
+        bool too_slow = at_least(slowdown_of(t, trial), 1) > t->bound + margin;
         bool at_start = found->step[axis] == from.step[axis];
-        if (too_slow || (!at_start && at_least(extra_cost(t, trial, t->now.choice), 1) > SCAN_MARGIN))
+        if (too_slow || (!at_start && at_least(extra_cost(t, trial, t->now.choice), 1) > margin))
             break;
     }
     return false;
@@ -167,13 +186,14 @@ static bool scan(const struct tuner *t, struct tuner_setting from, int axis, str
  * that is spent on one may buy more on the other. */
 static bool find_untried(const struct tuner *t, struct tuner_setting *found)
 {
-    if (t->levels.count >= MOST_EXPLORED)
+    if (t->levels.count >= MOST_EXPLORED || time_in_hand(t, t->bound + TOLERANCE) < 0)
         return false;
+    double margin = fmin(fmax(MARGIN_SHARE * time_in_hand(t, t->bound), LEAST_MARGIN), GREATEST_MARGIN);
     for (unsigned back = 0; back <= 1; back++)
         for (int axis = 0; axis < TUNER_AXES; axis++) {
             struct tuner_setting from = t->now.trials[t->now.choice].setting;
             from.step[!axis] -= back; /* below 0 it wraps round to a step that does not exist */
-            if (scan(t, from, axis, found))
+            if (scan(t, from, axis, margin, found))
                 return true;
         }
     return false;
@@ -190,10 +210,10 @@ static bool may_try(const struct tuner *t, int trial)
 static int find_rival(const struct tuner *t)
 {
     int rival = NONE;
-    double least = -WORTHWHILE;
+    double least = -WORTHWHILE, luck = time_in_hand(t, t->bound + TOLERANCE) < 0 ? 0 : HOPEFUL;
     for (int i = 0; i < (int)t->levels.count; i++) {
         double hope = at_least(extra_cost(t, i, t->now.choice), HOPEFUL);
-        if (hope < least && at_least(slowdown_of(t, i), HOPEFUL) <= t->bound && may_try(t, i)) {
+        if (hope < least && at_least(slowdown_of(t, i), luck) <= t->bound && may_try(t, i)) {
             least = hope;
             rival = i;
         }
@@ -212,10 +232,20 @@ static bool default_tells_more(const struct tuner *t, int trial)
                (is_free ? 1 : 2) * levels_information(&t->levels, trial, base, trial);
 }
 
-/* Some changes of workload show only at the default. */
+static bool is_change_suspected(const struct workload *now)
+{
+    for (int m = 0; m < TOTALS; m++)
+        if (fmax(now->change[m][0], now->change[m][1]) > CHANGE_SUSPECTED)
+            return true;
+    return false;
+}
+
+/* Some changes of workload show only at the default. A check goes on while it looks odd. */
 static bool check_is_due(const struct tuner *t)
 {
     uint64_t gap = t->now.iterations - t->now.default_seen_at;
+    if (gap == 0)
+        return is_change_suspected(&t->now);
     return gap >= LAST_CHECK_GAP || gap >= FIRST_CHECK_GAP + t->now.iterations / 16;
 }
 
@@ -226,8 +256,7 @@ static struct tuner_setting decide(struct tuner *t)
     if (base == NONE || now->trials[base].tries < BASELINE_TRIES)
         return DEFAULT;
     now->choice = best_trial(t);
-    if (now->suspects.iterations > 0 && trial_of(t, now->suspects.setting) == base)
-        return DEFAULT;
+
     if (check_is_due(t))
         return DEFAULT;
     for (unsigned i = 0; i < t->levels.count; i++)
@@ -276,13 +305,28 @@ static void start_trial(struct tuner *t, struct trial trial, const double value[
     levels_start(&t->levels, index, value);
 }
 
+/* What may have been spent after a change that `trial` has just shown. If that is the default, the change may
+ * have come at any time since the last check; otherwise only settings new since then can have hidden it. */
+static double spent_in_doubt(const struct tuner *t, int trial, enum measure measure)
+{
+    if (trial == trial_of(t, DEFAULT))
+        return t->now.unchecked[measure];
+    double spent = 0;
+    for (unsigned i = t->now.checked_count; i < t->levels.count; i++)
+        spent += t->now.trials[i].total[measure];
+    return spent;
+}
+
 /* The outliers that raised the alarm are the new workload's first iterations. */
 static void restart(struct tuner *t, const double value[MEASURE_COUNT])
 {
     struct trial suspects = t->now.suspects;
+    int index = trial_of(t, suspects.setting);
     for (int m = 0; m < TOTALS; m++) {
-        t->now.trials[trial_of(t, suspects.setting)].total[m] -= suspects.total[m];
+        t->now.trials[index].total[m] -= suspects.total[m];
         t->earlier[m] = account_with_now(t, m);
+        double jump = expm1(fabs(value[m] - t->levels.mean[index][m]));
+        t->earlier[m].variance += pow(spent_in_doubt(t, index, m) * jump / 2, 2);
     }
     t->now = (struct workload){.iterations = suspects.iterations, .choice = NONE};
     t->restarts++;
@@ -312,6 +356,13 @@ static void learn(struct tuner *t, int index, const struct trial *iteration,
             *sum = fmax(0, *sum + fmin(down ? -surprise : surprise, WILD) - CHANGE_ALLOWANCE);
             has_changed |= *sum > CHANGE_ALARM;
         }
+    }
+    if (index != trial_of(t, DEFAULT)) {
+        for (int m = 0; m < TOTALS; m++)
+            now->unchecked[m] += iteration->total[m];
+    } else if (!is_wild && !is_change_suspected(now)) {
+        memset(now->unchecked, 0, sizeof now->unchecked);
+        now->checked_count = t->levels.count;
     }
     levels_learn_noise(&t->levels, index, value);
     add_iteration(trial, iteration);

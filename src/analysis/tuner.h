@@ -31,7 +31,7 @@ struct tuner_effect {
 };
 
 struct tuner_result {
-    bool settled; /* if not, `choice` is only the best so far */
+    bool settled; /* the first exploration is over; close calls are still retried now and then */
     struct tuner_setting choice;
     struct tuner_effect chosen; /* of `choice` on the present workload; exactly 0 for the default */
     struct tuner_effect run;    /* of all iterations, exploration and earlier workloads included */
@@ -51,7 +51,7 @@ struct tuner_setting tuner_next(const struct tuner *tuner);
 
 /* Takes one iteration, or the mean of a batch, at the setting that was really in force, which need not be the
  * one asked for. Returns false, and ignores it, unless the setting exists and both values are positive and
- * finite. */
+ * finite, or if it was not asked for and the 48 places for settings are taken. */
 bool tuner_observe(struct tuner *tuner, struct tuner_setting setting, double seconds, double joules);
 
 struct tuner_result tuner_result(const struct tuner *tuner);

@@ -1,0 +1,207 @@
+/* The tuner and the search on sweeps of real machines. The figures that this prints are those of
+ * docs/replays.md. */
+#include "base/util.h"
+#include "support/replay.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { SEEDS = 20, ITERATIONS = 300, MOST_ROWS = 4000, MOST_FIELDS = 7 };
+enum { PROGRAMS = 11, CORES = 24, FREQUENCIES = 13, SETTINGS = CORES * FREQUENCIES };
+
+static const struct conditions NOISY = {.noise = 0.02};
+
+static struct row {
+    char workload[128];
+    double number[MOST_FIELDS]; /* the fields after the workload's */
+} rows[MOST_ROWS];
+
+static size_t read_rows(const char *name, int workload_fields)
+{
+    const char *captures = getenv("ERGMETER_TEST_CAPTURES");
+    if (!captures || !*captures) {
+        print_message("ERGMETER_TEST_CAPTURES is not set\n");
+        skip();
+    }
+    char line[4096];
+    snprintf(line, sizeof line, "%s/sweeps/%s.csv", captures, name);
+    FILE *file = fopen(line, "r");
+    assert_non_null(file);
+    assert_non_null(fgets(line, sizeof line, file));
+    size_t count = 0;
+    for (; count < MOST_ROWS && fgets(line, sizeof line, file); count++) {
+        char *at = line;
+        for (int i = 0; i < workload_fields; i++)
+            at += strcspn(at, ",") + 1;
+        snprintf(rows[count].workload, sizeof rows[count].workload, "%.*s", (int)(at - line), line);
+        for (int i = 0; i < MOST_FIELDS; i++)
+            rows[count].number[i] = strtod(at + (*at == ','), &at);
+    }
+    fclose(file);
+    return count;
+}
+
+static int by_workload_then_falling_limit(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    int order = strcmp(a->workload, b->workload);
+    return order ? order : (a->number[0] < b->number[0]) - (a->number[0] > b->number[0]);
+}
+
+static struct truth truth_of(double seconds, double watts)
+{
+    return (struct truth){seconds, seconds * watts};
+}
+
+static void score_gpu(size_t count, uint64_t seed, struct score *score)
+{
+    for (size_t i = 0; i < count;) {
+        struct surface surface = {.steps = {0, 1}};
+        for (size_t first = i; i < count && strcmp(rows[i].workload, rows[first].workload) == 0; i++)
+            surface.at[surface.steps[0]++][0] = truth_of(rows[i].number[1], rows[i].number[2]);
+        score_tuner(score, &surface, NOISY, ITERATIONS, &seed);
+    }
+}
+
+static void gpus_get_most_of_the_possible_saving(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        double possible;
+    } GPUS[] = {{"gpu-power-cap/v100", 0.096},
+                {"gpu-power-cap/a40", 0.120},
+                {"gpu-power-cap/rtx6000", 0.115},
+                {"gpu-power-cap/p100", 0.072}};
+    for (size_t g = 0; g < COUNT_OF(GPUS); g++) {
+        size_t count = read_rows(GPUS[g].name, 4);
+        qsort(rows, count, sizeof *rows, by_workload_then_falling_limit);
+        struct score all = {0};
+        double share = INFINITY, run_within = 1, choice_within = 1;
+        for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+            struct score before = all;
+            score_gpu(count, seed, &all);
+            double runs = all.runs - before.runs;
+            share = fmin(share, (all.saving - before.saving) / (all.possible - before.possible));
+            run_within = fmin(run_within, (all.run_within - before.run_within) / runs);
+            choice_within = fmin(choice_within, (all.choice_within - before.choice_within) / runs);
+        }
+        print_score(GPUS[g].name, &all);
+        printf("  %.1f%% of the possible. Worst seed: %.1f%%; within a point: run %.1f%%, choice %.1f%%\n",
+               100 * all.saving / all.possible, 100 * share, 100 * run_within, 100 * choice_within);
+        assert_true(fabs(all.possible / all.runs - GPUS[g].possible) < 0.0005);
+        assert_true(share >= 0.8);
+        assert_true(run_within >= 0.95);
+        assert_true(choice_within >= 0.95);
+        assert_true(least_coverage(&all) >= 0.95);
+    }
+}
+
+/* By program, then rising cores, then rising frequency. */
+static void read_parsec(struct truth grid[PROGRAMS][SETTINGS])
+{
+    assert_int_equal(read_rows("cpu-frequency/parsec-ivy-bridge-ep", 1), PROGRAMS * SETTINGS);
+    for (int i = 0; i < PROGRAMS * SETTINGS; i++) {
+        const double *number = rows[i].number;
+        assert_int_equal(number[0], i % SETTINGS / FREQUENCIES + 1);
+        assert_int_equal(number[1], 1200000 + i % FREQUENCIES * 100000);
+        grid[i / SETTINGS][i % SETTINGS] = truth_of(1 / number[2], number[3]);
+    }
+}
+
+static void score_parsec(const struct truth *program, int cores, uint64_t *seed, struct score *score)
+{
+    struct surface surface = {.steps = {FREQUENCIES, 1}};
+    for (int step = 0; step < FREQUENCIES; step++)
+        surface.at[step][0] = program[cores * FREQUENCIES - 1 - step];
+    score_tuner(score, &surface, NOISY, ITERATIONS, seed);
+}
+
+static void parsec_loses_next_to_nothing(void **state)
+{
+    (void)state;
+    static struct truth grid[PROGRAMS][SETTINGS];
+    read_parsec(grid);
+    struct score all_cores = {0}, fewer_cores = {0};
+    double worst = INFINITY;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        uint64_t random = seed;
+        double before = all_cores.saving;
+        for (int program = 0; program < PROGRAMS; program++)
+            score_parsec(grid[program], CORES, &random, &all_cores);
+        worst = fmin(worst, (all_cores.saving - before) / PROGRAMS);
+    }
+    uint64_t random = 1;
+    for (int program = 0; program < PROGRAMS; program++)
+        for (int cores = 1; cores < CORES; cores++)
+            score_parsec(grid[program], cores, &random, &fewer_cores);
+    print_score("PARSEC, 24 cores", &all_cores);
+    printf("  Worst seed: %.2f%%\n", 100 * worst);
+    print_score("PARSEC, 1 to 23 cores", &fewer_cores);
+    assert_true(worst >= -0.005);
+    assert_true(fewer_cores.saving / fewer_cores.runs >= -0.005);
+    assert_true(all_cores.run_within >= 0.95 * all_cores.runs);
+}
+
+static void clocks_of_another_gpu(void **state)
+{
+    (void)state;
+    struct surface surface = {.steps = {read_rows("gpu-clock/rtx-a4000", 0), 1}};
+    for (unsigned i = 0; i < surface.steps[0]; i++)
+        surface.at[i][0] = truth_of(rows[i].number[2], rows[i].number[3]);
+    static const double NOISES[] = {0.005, 0.02, 0.05};
+    for (size_t n = 0; n < COUNT_OF(NOISES); n++) {
+        struct score score = {0};
+        uint64_t seed = 1;
+        for (int i = 0; i < 200; i++)
+            score_tuner(&score, &surface, (struct conditions){.noise = NOISES[n]}, ITERATIONS, &seed);
+        char name[64];
+        snprintf(name, sizeof name, "A4000, %g%% noise", 100 * NOISES[n]);
+        print_score(name, &score);
+        assert_true(score.saving > 0);
+        assert_true(score.choice_within >= 0.95 * score.runs);
+    }
+}
+
+static void search_finds_the_least_energy_in_a_quarter_of_parsec(void **state)
+{
+    (void)state;
+    static struct truth grid[PROGRAMS][SETTINGS];
+    read_parsec(grid);
+    static const struct search_axis AXES[] = {{CORES, true}, {FREQUENCIES, true}};
+    static const struct {
+        double noise, bound, mean_excess;
+    } CASES[] = {{0, 0, 0.002}, {0, BOUND, 0.002}, {0.005, 0, 0.005}, {0.009, 0, 0.01}, {0.02, 0, 0.02}};
+    for (size_t c = 0; c < COUNT_OF(CASES); c++) {
+        double sum = 0, worst = 0, close = 0, runs = PROGRAMS * SEEDS;
+        for (int run = 0; run < PROGRAMS * SEEDS; run++) {
+            const struct truth *program = grid[run % PROGRAMS];
+            double max_seconds =
+                CASES[c].bound > 0 ? program[SETTINGS - 1].seconds * (1 + CASES[c].bound) : 0;
+            struct search_options options = {AXES, 2, SETTINGS / 4, SEARCH_ENERGY, max_seconds, run};
+            double excess = search_excess(&options, program, SETTINGS, CASES[c].noise);
+            sum += excess;
+            worst = fmax(worst, excess);
+            close += excess <= 0.02;
+        }
+        printf("search, %g%% noise, bound %g%%: mean excess %.2f%%, worst %.2f%%, within 2%%: %.1f%%\n",
+               100 * CASES[c].noise, 100 * CASES[c].bound, 100 * sum / runs, 100 * worst, 100 * close / runs);
+        assert_true(sum / runs <= CASES[c].mean_excess);
+        assert_true(CASES[c].noise > 0 || worst <= 0.02);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gpus_get_most_of_the_possible_saving),
+        cmocka_unit_test(parsec_loses_next_to_nothing),
+        cmocka_unit_test(clocks_of_another_gpu),
+        cmocka_unit_test(search_finds_the_least_energy_in_a_quarter_of_parsec),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
