@@ -48,6 +48,8 @@ target_include_directories(ergmeter INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE
 target_link_libraries(ergmeter PRIVATE ${system_libraries})
 # nodelete: threads that are inside a region keep pointers into the library after a dlclose.
 target_link_options(ergmeter PRIVATE -Wl,-z,nodelete -Wl,--version-script=${version_script})
+# The dynamic loader runs the library itself as the guardian of changed settings.
+target_link_options(ergmeter PRIVATE -Wl,-e,guardian_entry)
 
 include(cmake/static.cmake)
 

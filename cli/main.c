@@ -5,10 +5,11 @@
 #include <ergmeter.h>
 #include <string.h>
 
-#define COMMANDS(X)                                                                                    \
-    X(run)                                                                                             \
-    X(profile)                                                                                         \
-    X(watch) X(report) X(compare) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) \
+#define COMMANDS(X)                                                                                      \
+    X(run)                                                                                               \
+    X(profile)                                                                                           \
+    X(watch)                                                                                             \
+    X(report) X(compare) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) X(restore) \
         X(get)
 
 const bool is_ergmeter_command = true;

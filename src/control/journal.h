@@ -1,0 +1,63 @@
+/*
+ * A journal lists knobs with their old values; docs/restoring.md has the format. Lines are only ever added,
+ * and one without its newline does not count. Functions return 0, or an error from fail().
+ */
+#pragma once
+
+#include "base/text.h"
+#include "os/identity.h"
+
+#include <stdbool.h>
+
+enum { JOURNAL_NAME_MAX = 256 };
+
+enum entry_state {
+    ENTRY_RESTORED,
+    ENTRY_SAVED, /* not written, but another knob may move it */
+    ENTRY_CHANGED,
+};
+
+struct journal_entry {
+    enum entry_state state;
+    const char *driver, *address, *old, *label;
+};
+
+struct journal {
+    int fd; /* -1 if there is none */
+    char name[JOURNAL_NAME_MAX];
+    uid_t user;
+    dev_t device;
+    ino_t inode;
+    off_t length; /* of its whole lines */
+
+    /* From journal_read. */
+    struct pool pool;
+    const char *boot; /* NULL if the writer died before it said */
+    struct process_identity owner;
+    const char *command;
+    struct journal_entry *entries;
+    size_t count;
+    size_t damaged_line; /* the first, or 0 */
+};
+
+/* What `set` leaves has this name, and the rest belong to a process. */
+void journal_lasting_name(char name[JOURNAL_NAME_MAX]);
+bool journal_is_lasting(const struct journal *journal);
+bool is_journal_name(const char *name);
+
+/* A new journal of this process's; under a name of its own if `name` is NULL. */
+int journal_create(struct journal *journal, int folder, const char *name);
+/* Refuses one that anybody but its owner could have written. Close it even then. */
+int journal_open(struct journal *journal, int folder, const char *name);
+int journal_read(struct journal *journal);
+/* Whether the descriptor is still this file's: a host may close descriptors that it does not know. */
+bool journal_is_open(const struct journal *journal);
+
+void journal_add_line(struct text *lines, const struct journal_entry *entry);
+int journal_append(struct journal *journal, const struct text *lines);
+/* An entry that is not restored yet, or NULL. */
+const struct journal_entry *journal_find(const struct journal *journal, const char *driver,
+                                         const char *address);
+
+void journal_remove(struct journal *journal, int folder);
+void journal_close(struct journal *journal);
