@@ -177,19 +177,23 @@ static void search_finds_the_least_energy_in_a_quarter_of_parsec(void **state)
         double noise, bound, mean_excess;
     } CASES[] = {{0, 0, 0.002}, {0, BOUND, 0.002}, {0.005, 0, 0.005}, {0.009, 0, 0.01}, {0.02, 0, 0.02}};
     for (size_t c = 0; c < COUNT_OF(CASES); c++) {
-        double sum = 0, worst = 0, close = 0, runs = PROGRAMS * SEEDS;
+        double sum = 0, worst = 0, close = 0, tried = 0, runs = PROGRAMS * SEEDS;
         for (int run = 0; run < PROGRAMS * SEEDS; run++) {
             const struct truth *program = grid[run % PROGRAMS];
             double max_seconds =
                 CASES[c].bound > 0 ? program[SETTINGS - 1].seconds * (1 + CASES[c].bound) : 0;
             struct search_options options = {AXES, 2, SETTINGS / 4, SEARCH_ENERGY, max_seconds, run};
-            double excess = search_excess(&options, program, SETTINGS, CASES[c].noise);
-            sum += excess;
-            worst = fmax(worst, excess);
-            close += excess <= 0.02;
+            struct excess excess = search_excess(&options, program, SETTINGS, CASES[c].noise);
+            sum += excess.answer;
+            worst = fmax(worst, excess.answer);
+            close += excess.answer <= 0.02;
+            tried += excess.best_tried <= 0.02;
         }
-        printf("search, %g%% noise, bound %g%%: mean excess %.2f%%, worst %.2f%%, within 2%%: %.1f%%\n",
-               100 * CASES[c].noise, 100 * CASES[c].bound, 100 * sum / runs, 100 * worst, 100 * close / runs);
+        printf("search, %g%% noise, bound %g%%: mean excess %.2f%%, worst %.2f%%, within 2%%: %.1f%%, of the "
+               "tried: %.1f%%\n",
+               100 * CASES[c].noise, 100 * CASES[c].bound, 100 * sum / runs, 100 * worst, 100 * close / runs,
+               100 * tried / runs);
+        assert_true(tried >= 0.98 * runs);
         assert_true(sum / runs <= CASES[c].mean_excess);
         assert_true(CASES[c].noise > 0 || worst <= 0.02);
     }

@@ -43,7 +43,7 @@ static void finds_the_best_within_a_bound_among_failures(void **state)
             struct truth grid[POINTS];
             double max_seconds = make_grid(grid, seed) * 1.1 * bounded;
             struct search_options options = {AXES, 3, BUDGET, SEARCH_ENERGY, max_seconds, seed};
-            double excess = search_excess(&options, grid, POINTS, 0);
+            double excess = search_excess(&options, grid, POINTS, 0).answer;
             assert_true(excess >= 0);
             close += excess <= 0.02;
         }

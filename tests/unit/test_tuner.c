@@ -40,7 +40,7 @@ static void two_axes_under_all_conditions(void **state)
         {"0.5% noise", {.noise = 0.005}, ITERATIONS, 0.8},
         {"2% noise", {.noise = 0.02}, ITERATIONS, 0.75},
         {"5% noise", {.noise = 0.05}, ITERATIONS, 0.6},
-        {"5% noise, 2000 times", {.noise = 0.05}, 2000, 0.7},
+        {"5% noise, 1000 times", {.noise = 0.05}, 1000, 0.7},
         {"2% noise, 30 times", {.noise = 0.02}, 30, 0.3},
         {"5% outliers", {.noise = 0.02, .outliers = 0.05}, ITERATIONS, 0.75},
         {"drift of 15%", {.noise = 0.02, .drift = 0.15 / ITERATIONS}, ITERATIONS, 0.75},
