@@ -125,8 +125,9 @@ static bool find_along(const struct search *s, size_t from, size_t axis, size_t 
 static bool find_around(const struct search *s, size_t from, size_t parts, size_t *point)
 {
     for (size_t i = 0; i < s->options.axis_count; i++) {
-        size_t axis = (i + s->tried_count) % s->options.axis_count, distance = s->axes[axis].count / parts;
-        if (find_along(s, from, axis, distance > 0 ? distance : 1, point))
+        size_t axis = (i + s->tried_count) % s->options.axis_count,
+               distance = (s->axes[axis].count - 1) / parts + 1;
+        if (find_along(s, from, axis, distance, point))
             return true;
     }
     return false;
