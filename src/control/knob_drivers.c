@@ -10,6 +10,12 @@
     X(cpu_frequency) \
     X(cpu_scaling) \
     X(cpu_turbo) \
+    X(cpu_idle) \
+    X(cpu_hotplug) \
+    X(cpu_msr) \
+    X(uncore_frequency) \
+    X(uncore_ratio) \
+    X(power_limit) \
     \
     /* GPUs */ \
     X(gpu) \

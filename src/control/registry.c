@@ -10,6 +10,16 @@
     X(min_frequency) \
     X(max_frequency) \
     X(frequency) \
+    X(min_uncore_frequency) \
+    X(max_uncore_frequency) \
+    X(uncore_frequency) \
+    X(power_limit) \
+    X(short_power_limit) \
+    X(dram_power_limit) \
+    X(deepest_idle_state) \
+    X(smt) \
+    X(online) \
+    X(msr) \
     \
     /* GPUs */ \
     X(gpu_min_frequency) \

@@ -1,4 +1,6 @@
 /* RAPL energy from /sys/class/powercap. */
+#include "sources/powercap.h"
+
 #include "core/catalog.h"
 #include "core/cpu_id.h"
 #include "os/clock.h"
@@ -11,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FOLDER "/sys/class/powercap"
+#define FOLDER POWERCAP_FOLDER
 
 /* Above any package or board. It sets the polling period, and tells a wrap from a reset. */
 static const double MOST_WATTS = 2000;
@@ -57,6 +59,15 @@ static bool identify(struct zone *zone, const char *folder)
         if (starts_with(name, domains[i].name))
             zone->domain = &domains[i];
     return zone->domain && (zone->package >= 0 || zone->domain == &domains[PSYS]);
+}
+
+bool powercap_identify(struct powercap_zone *zone, const char *folder)
+{
+    struct zone found;
+    if (!identify(&found, folder))
+        return false;
+    *zone = (struct powercap_zone){found.domain->name, found.package};
+    return true;
 }
 
 static void explain_failure(struct channel *channel, int error, struct pool *pool)

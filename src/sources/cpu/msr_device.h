@@ -1,4 +1,4 @@
-/* Reading x86 registers through /dev/cpu/N/msr, or LLNL's msr_safe. Nothing is ever written. */
+/* Reading x86 registers through /dev/cpu/N/msr, or LLNL's msr_safe. */
 #pragma once
 
 #include "base/pool.h"
