@@ -5,11 +5,12 @@
 #include <ergmeter.h>
 #include <string.h>
 
-#define COMMANDS(X)                                                                                      \
-    X(run)                                                                                               \
-    X(profile)                                                                                           \
-    X(watch)                                                                                             \
-    X(report) X(compare) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) X(restore) \
+#define COMMANDS(X)                                                                                     \
+    X(run)                                                                                              \
+    X(profile)                                                                                          \
+    X(watch)                                                                                            \
+    X(report)                                                                                           \
+    X(compare) X(sweep) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) X(restore) \
         X(get)
 
 const bool is_ergmeter_command = true;

@@ -1,6 +1,5 @@
 #include "meters/secrets.h"
 
-#include "base/pool.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -27,6 +26,14 @@ void secrets_take(void)
         explicit_bzero(*entry, strlen(*entry));
     }
     *kept = NULL;
+}
+
+const char *const *secrets_for_ergmeter(struct pool *into)
+{
+    const char **variables = pool_alloc(into, (taken_count + 1) * sizeof(*variables));
+    for (size_t i = 0; variables && i < taken_count; i++)
+        variables[i] = taken[i];
+    return variables;
 }
 
 static const char *value_after(const char *prefix)

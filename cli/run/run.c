@@ -156,7 +156,9 @@ static int open_all(struct run *run, const struct arguments *arguments)
     if (result == 0)
         result = recorder_begin(recorder);
     /* Last, so that a mistake elsewhere does not empty an earlier result. */
-    return result < 0 ? result : outputs_open(&run->outputs, arguments, stderr);
+    return result < 0
+               ? result
+               : outputs_open(&run->outputs, arguments, option_value(arguments, "quiet") ? NULL : stderr);
 }
 
 static void follow(struct run *run)
@@ -249,6 +251,7 @@ const struct command command_run = {
             {'p', "pid", "PID", "measure a running process during CMD, or until it exits or Ctrl-C"},
             {'a', "all-cpus", NULL, "measure the whole machine during CMD, or until Ctrl-C"},
             {'C', "cpus", "LIST", "the same for some CPUs, such as 0-3,8"},
+            {'q', "quiet", NULL, "print no table; for use with -o, --json or --csv"},
             {0, "share", NULL, "split the CPUs' energy between CMD and the rest of the machine"},
             {0, "repeat-to-fit", NULL,
              "run CMD once for each set of counters that fits, instead of multiplexing"},

@@ -1,0 +1,81 @@
+#include "sweep/summary_file.h"
+
+#include "report/record/lines.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The log has a line for each run, which must stay small. */
+enum { MOST_REGIONS = 64 };
+
+static const json_t *value_named(const json_t *holder, const char *name)
+{
+    return json_object_get(json_object_get(holder, "values"), name);
+}
+
+static struct cost cost_of(const json_t *holder)
+{
+    return (struct cost){member_number(value_named(holder, "wall-time"), "value", NAN),
+                         member_number(value_named(holder, "energy"), "value", NAN)};
+}
+
+/* From the end of its path: 0 is the region itself, 1 its parent. */
+static const char *name_at(const json_t *region, size_t up)
+{
+    const json_t *path = json_object_get(region, "path");
+    return json_string_value(json_array_get(path, json_array_size(path) - 1 - up));
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    double a = ((const struct region_cost *)left)->cost.seconds;
+    double b = ((const struct region_cost *)right)->cost.seconds;
+    return (a < b) - (a > b);
+}
+
+/* Settings go by a region's name, wherever it is opened, and would reach the regions inside it too. */
+static void take_regions(struct trial *trial, const json_t *regions, struct pool *pool)
+{
+    struct map parents = {0}, sums = {0};
+    size_t count = json_array_size(regions);
+    trial->regions = pool_alloc(pool, (count + 1) * sizeof(*trial->regions));
+    for (size_t i = 0; i < count; i++) {
+        const char *parent = name_at(json_array_get(regions, i), 1);
+        pool->failed |= parent && !map_put(&parents, NULL, parent, trial);
+    }
+    for (size_t i = 0; !pool->failed && i < count; i++) {
+        const json_t *region = json_array_get(regions, i);
+        const char *name = name_at(region, 0);
+        struct cost cost = cost_of(region);
+        if (!name || isnan(cost.seconds) || map_get(&parents, NULL, name))
+            continue;
+        struct region_cost *sum = map_get(&sums, NULL, name);
+        if (!sum) {
+            sum = &trial->regions[trial->region_count++];
+            sum->name = pool_string(pool, name);
+            pool->failed |= !map_put(&sums, NULL, name, sum);
+        }
+        sum->calls += member_number(region, "calls", 1);
+        sum->cost.seconds += cost.seconds;
+        sum->cost.joules += cost.joules;
+    }
+    if (trial->region_count)
+        qsort(trial->regions, trial->region_count, sizeof(*trial->regions), longest_first);
+    if (trial->region_count > MOST_REGIONS)
+        trial->region_count = MOST_REGIONS;
+    map_free(&parents);
+    map_free(&sums);
+}
+
+bool summary_file_read(struct trial *trial, const char *path, struct pool *pool)
+{
+    json_t *summary = json_load_file(path, 0, NULL);
+    const json_t *energy = value_named(summary, "energy");
+    *trial = (struct trial){.cost = cost_of(summary),
+                            .energy_status = energy_status_named(member_string(energy, "status")),
+                            .energy_reason = pool_string(pool, member_string(energy, "reason")),
+                            .energy_fix = pool_string(pool, member_string(energy, "fix"))};
+    take_regions(trial, json_object_get(summary, "regions"), pool);
+    json_decref(summary);
+    return trial->cost.seconds > 0;
+}
