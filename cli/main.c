@@ -11,7 +11,7 @@
     X(watch)                                                                                            \
     X(report)                                                                                           \
     X(compare) X(sweep) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) X(restore) \
-        X(get)
+        X(get) X(set)
 
 const bool is_ergmeter_command = true;
 

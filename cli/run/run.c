@@ -7,6 +7,7 @@
 #include "os/switch_watch.h"
 #include "regions/sweep.h"
 #include "run/repeat.h"
+#include "run/tuning.h"
 #include "sensor_options.h"
 
 #include <errno.h>
@@ -31,6 +32,7 @@ struct run {
     struct summary summary;
     struct recorder recorder;
     struct repeat repeat;
+    struct tuning tuning;
     struct switch_watch warm_event;
 };
 
@@ -126,6 +128,15 @@ static struct target target_of(const struct run *run)
     return target;
 }
 
+static int apply_settings(struct run *run, const struct arguments *arguments)
+{
+    int result = tuning_apply(&run->tuning, &run->subject);
+    if (result < 0 || !run->plan.on_cpus || !tuning_moves_cpus(&run->tuning))
+        return result;
+    text_clear(&run->plan.subject);
+    return plan_cpus(&run->plan, option_value(arguments, "cpus"));
+}
+
 static int open_all(struct run *run, const struct arguments *arguments)
 {
     const char *folder = option_value(arguments, "output");
@@ -140,10 +151,14 @@ static int open_all(struct run *run, const struct arguments *arguments)
 
     struct target target = target_of(run);
     int result = sensor_options_apply(arguments);
+    if (result == 0 && tuning_moves_cpus(&run->tuning))
+        result = apply_settings(run, arguments);
     if (result == 0)
         result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
     if (result == 0)
         result = metric_options_select(&run->meter, arguments, SELECT_REGIONS);
+    if (result == 0)
+        result = apply_settings(run, arguments);
     /* After all that selects channels. */
     if (result == 0 && option_value(arguments, "repeat-to-fit"))
         result = repeat_plan(&run->repeat, &run->meter, &target);
@@ -151,6 +166,8 @@ static int open_all(struct run *run, const struct arguments *arguments)
         result = meter_open(&run->meter, &target, run->subject.command ? BOARD_SHARED : BOARD_PRIVATE);
     if (result == 0)
         result = recorder_open(recorder, &run->meter, &run->summary, folder);
+    if (result == 0)
+        tuning_describe(&run->tuning, recorder);
     if (result == 0)
         result = recorder_invite(recorder, &run->subject);
     if (result == 0)
@@ -211,6 +228,8 @@ static int measure(struct run *run, const struct arguments *arguments)
     recorder_gather(&run->recorder);
     result = repeat_passes(&run->repeat, &run->recorder, &run->subject);
     if (result == 0)
+        tuning_restore(&run->tuning, &run->recorder);
+    if (result == 0)
         result = recorder_finish(&run->recorder, &run->subject);
     return result < 0 ? result : summary_output(&run->summary, arguments, &run->outputs);
 }
@@ -219,6 +238,8 @@ static int run_main(const struct arguments *arguments)
 {
     struct run run = {0};
     int result = make_plan(&run.plan, arguments);
+    if (result == 0)
+        result = tuning_plan(&run.tuning, arguments);
     if (result == 0) {
         result = subject_prepare(&run.subject, arguments->operands, run.plan.pid);
         if (result == 0)
@@ -232,6 +253,7 @@ static int run_main(const struct arguments *arguments)
         repeat_free(&run.repeat);
         subject_close(&run.subject);
     }
+    result = tuning_close(&run.tuning, result);
     text_free(&run.plan.channels);
     text_free(&run.plan.subject);
     return subject_exit_status(&run.subject, result);
@@ -255,6 +277,9 @@ const struct command command_run = {
             {0, "share", NULL, "split the CPUs' energy between CMD and the rest of the machine"},
             {0, "repeat-to-fit", NULL,
              "run CMD once for each set of counters that fits, instead of multiplexing"},
+            OPTION_SET,
+            OPTION_SETTINGS,
+            OPTION_ALLOW_MSR,
             SENSOR_OPTIONS,
             SUMMARY_OPTIONS,
             {0}},

@@ -70,6 +70,12 @@ void cpu_list_remove(struct cpu_list *list, int cpu)
         list->words[cpu / 64] &= ~((uint64_t)1 << cpu % 64);
 }
 
+void cpu_list_add_all(struct cpu_list *list, const struct cpu_list *more)
+{
+    for (size_t i = 0; i < COUNT_OF(list->words); i++)
+        list->words[i] |= more->words[i];
+}
+
 bool cpu_list_has(const struct cpu_list *list, int cpu)
 {
     return cpu >= 0 && cpu < MAX_CPUS && (list->words[cpu / 64] >> (cpu % 64) & 1);

@@ -17,6 +17,7 @@ int cpu_list_parse(struct cpu_list *list, const char *string);
 void cpu_list_format(const struct cpu_list *list, struct text *text);
 void cpu_list_add(struct cpu_list *list, int cpu);
 void cpu_list_remove(struct cpu_list *list, int cpu);
+void cpu_list_add_all(struct cpu_list *list, const struct cpu_list *more);
 bool cpu_list_has(const struct cpu_list *list, int cpu);
 int cpu_list_count(const struct cpu_list *list);
 /* The lowest member above `cpu`, or -1. Start with -1. */

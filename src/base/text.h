@@ -35,6 +35,8 @@ size_t utf8_length(const char *bytes);
 /* strtod with a decimal point. */
 double parse_double(const char *string, char **end);
 bool starts_with(const char *string, const char *prefix);
+/* NULL equals only NULL. */
+bool strings_equal(const char *a, const char *b);
 /* These two know only ASCII's letters. lower_case works in place. */
 bool equals_ignoring_case(const char *a, const char *b);
 char *lower_case(char *string);

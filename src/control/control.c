@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static struct change *find_change(const struct change_list *list, const struct knob_driver *driver,
+struct change *change_list_find(const struct change_list *list, const struct knob_driver *driver,
                                   const char *address)
 {
     for (size_t i = 0; i < list->count; i++)
@@ -15,7 +15,7 @@ static struct change *find_change(const struct change_list *list, const struct k
 
 int change_list_add(struct change_list *list, const struct change *change)
 {
-    struct change *slot = find_change(list, change->driver, change->address);
+    struct change *slot = change_list_find(list, change->driver, change->address);
     if (slot && !change->value)
         return 0;
     struct change copy = *change;
@@ -23,6 +23,7 @@ int change_list_add(struct change_list *list, const struct change *change)
     copy.address = pool_string(&list->pool, change->address);
     copy.value = pool_string(&list->pool, change->value);
     copy.unit = pool_string(&list->pool, change->unit);
+    copy.typed = pool_string(&list->pool, change->typed);
     if (!slot) {
         struct change *items = pool_grow(&list->pool, list->items, list->count, sizeof(*items));
         if (!items)
@@ -53,7 +54,7 @@ void change_list_note(struct change_list *list, const char *format, ...)
 const char *change_list_value(const struct change_list *list, const struct knob_driver *driver,
                               const char *address)
 {
-    const struct change *change = find_change(list, driver, address);
+    const struct change *change = change_list_find(list, driver, address);
     return change ? change->value : NULL;
 }
 
@@ -61,6 +62,16 @@ void change_list_free(struct change_list *list)
 {
     pool_free(&list->pool);
     *list = (struct change_list){0};
+}
+
+int control_plan(const struct control *control, const struct part *part, const char *value, struct change_list *changes)
+{
+    int error = control->plan(part, value, changes);
+    const char *typed = pool_string(&changes->pool, value);
+    for (size_t i = 0; i < changes->count; i++)
+        if (!changes->items[i].typed)
+            changes->items[i].typed = typed;
+    return error;
 }
 
 int control_states_add(struct control_states *states, const struct control_state *state, struct pool *pool)

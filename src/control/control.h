@@ -22,6 +22,7 @@ struct change {
     const char *value;
     const char *unit; /* for people: `value` is a number of `scale` of these. NULL for words. */
     double scale;
+    const char *typed; /* what the user asked for; control_plan fills it in */
     bool irreversible; /* such as dropping caches: done last, and not journalled */
 };
 
@@ -37,6 +38,8 @@ struct change_list {
  */
 int change_list_add(struct change_list *list, const struct change *change);
 void change_list_note(struct change_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
+/* NULL if there is none. */
+struct change *change_list_find(const struct change_list *list, const struct knob_driver *driver, const char *address);
 /* The value that an earlier setting gave a knob, or NULL. */
 const char *change_list_value(const struct change_list *list, const struct knob_driver *driver,
                               const char *address);
@@ -75,6 +78,8 @@ struct control {
     int (*cross_check)(struct change_list *changes);
 };
 
+/* Calls control->plan. */
+int control_plan(const struct control *control, const struct part *part, const char *value, struct change_list *changes);
 int control_states_add(struct control_states *states, const struct control_state *state, struct pool *pool);
 
 /* Ends with NULL. */

@@ -35,7 +35,7 @@ static int plan_ingredient(const struct ingredient *ingredient, struct change_li
     const char *reason = "this build lacks the control";
     for (size_t i = 0; control && i < COUNT_OF(ingredient->values) && ingredient->values[i]; i++) {
         if (is_possible(control, &all, ingredient->values[i])) {
-            int error = control->plan(&all, ingredient->values[i], changes);
+            int error = control_plan(control, &all, ingredient->values[i], changes);
             return error ? error : 1;
         }
         reason = i ? reason : pool_string(&changes->pool, erg_error());

@@ -71,11 +71,6 @@ int control_readings_add(struct control_readings *readings, const char *key)
     return !error && readings->pool.failed ? fail_no_memory() : error;
 }
 
-static bool are_equal_words(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool are_of_one_control(const struct control_reading *a, const struct control_reading *b)
 {
     return a->name.control == b->name.control && a->name.part.address == b->name.part.address;
@@ -86,15 +81,13 @@ static bool are_alike(const struct control_reading *a, const struct control_read
     const struct control_state *x = &a->state;
     const struct control_state *y = &b->state;
     return are_of_one_control(a, b) && !a->missing && !b->missing && a->name.part.kind == b->name.part.kind &&
-           are_equal_words(x->word, y->word) && x->number == y->number && x->least == y->least &&
-           x->most == y->most && x->step_count == y->step_count && are_equal_words(x->choices, y->choices);
+           strings_equal(x->word, y->word) && x->number == y->number && x->least == y->least &&
+           x->most == y->most && x->step_count == y->step_count && strings_equal(x->choices, y->choices);
 }
 
 static void join(struct control_reading *into, const struct control_reading *other)
 {
-    const struct cpu_list *numbers = &other->name.part.numbers;
-    for (int number = cpu_list_next(numbers, -1); number >= 0; number = cpu_list_next(numbers, number))
-        cpu_list_add(&into->name.part.numbers, number);
+    cpu_list_add_all(&into->name.part.numbers, &other->name.part.numbers);
     into->is_whole |= other->is_whole;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "control/launch/launch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,11 +10,6 @@
 
 static const char *const part_words[] = {
     [PART_ALL] = "", [PART_PACKAGE] = "package", [PART_CPU] = "cpu", [PART_GPU] = "gpu"};
-
-/* Settings that are no control of the machine. */
-static const char *const other_names[] = {"preset",       "affinity",     "numa-policy", "threads",
-                                          "allocator",    "lock-memory",  "oom-score",   "cpu-limit",
-                                          "memory-limit", "process-limit"};
 
 /* What the kernel and other tools call them. These are only suggested, so that each idea has one spelling. */
 static const struct {
@@ -67,8 +63,7 @@ static unsigned parts_taken(const char *name)
     for (const struct control *const *control = control_registry; *control; control++)
         if (strcmp((*control)->name, name) == 0)
             parts |= (*control)->parts;
-    for (size_t i = 0; i < COUNT_OF(other_names); i++)
-        if (strcmp(other_names[i], name) == 0)
+    if (launch_is_setting(name) || strcmp(name, "preset") == 0)
             parts |= 1U << PART_ALL;
     return parts;
 }
@@ -78,8 +73,9 @@ static int refuse_name(const char *name, const char *key)
     struct nearest nearest = {.typed = name};
     for (const struct control *const *control = control_registry; *control; control++)
         nearest_consider(&nearest, (*control)->name);
-    for (size_t i = 0; i < COUNT_OF(other_names); i++)
-        nearest_consider(&nearest, other_names[i]);
+    for (size_t i = 0; i < LAUNCH_SETTINGS; i++)
+        nearest_consider(&nearest, launch_names[i]);
+    nearest_consider(&nearest, "preset");
     for (size_t i = 0; i < COUNT_OF(hints); i++)
         if (strcmp(hints[i].typed, name) == 0)
             nearest.best = hints[i].meant;

@@ -114,7 +114,7 @@ struct names settings_regions(const struct settings *settings, struct pool *pool
 
 bool setting_is_in(const struct setting *setting, const char *region)
 {
-    return setting->region && region ? strcmp(setting->region, region) == 0 : setting->region == region;
+    return strings_equal(setting->region, region);
 }
 
 static bool is_preset(const struct setting *setting)
@@ -133,6 +133,26 @@ int setting_blame(const struct setting *setting, int error)
                 setting->origin ? ": " : "", setting->key, setting->value, erg_error());
 }
 
+bool settings_override(const struct settings *settings, const struct setting *setting)
+{
+    for (const struct setting *later = setting + 1; later < settings->items + settings->count; later++)
+        if (strcmp(later->key, setting->key) == 0 && setting_is_in(later, setting->region))
+            return true;
+    return false;
+}
+
+int settings_require_machine_only(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct setting *setting = &settings->items[i];
+        if (setting->region || setting_is_for_command(setting))
+            return setting_blame(setting, fail(EINVAL, "this is a setting for a %s, not for the machine: use `ergmeter run %s -- CMD`",
+                                               setting->region ? "region" : "command",
+                                               setting->origin ? "--settings FILE" : "--set NAME=VALUE"));
+    }
+    return 0;
+}
+
 static int plan_control(const struct settings *settings, const struct setting *setting,
                         struct change_list *changes)
 {
@@ -143,7 +163,7 @@ static int plan_control(const struct settings *settings, const struct setting *s
     if (strcmp(name.name, "msr") == 0 && !settings->allow_msr)
         return fail(EPERM, "a wrong value in a raw register can crash or damage the machine: "
                            "add --allow-msr (ERG_ALLOW_MSR in a program) if you mean it");
-    return setting->control->plan(&name.part, setting->value, changes);
+    return control_plan(setting->control, &name.part, setting->value, changes);
 }
 
 int settings_plan(const struct settings *settings, const char *region, struct change_list *changes)

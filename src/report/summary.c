@@ -89,7 +89,7 @@ static bool are_equal(const struct run_settings *a, const struct run_settings *b
         const struct run_setting *x = &a->items[i];
         const struct run_setting *y = &b->items[i];
         if (strcmp(x->name, y->name) != 0 || strcmp(x->value, y->value) != 0 ||
-            strcmp(x->region ? x->region : "", y->region ? y->region : "") != 0)
+            !strings_equal(x->region, y->region))
             return false;
     }
     return a->count == b->count;

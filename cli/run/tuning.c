@@ -1,0 +1,107 @@
+#include "run/tuning.h"
+
+#include "base/error.h"
+
+#include <ergmeter.h>
+#include <errno.h>
+#include <string.h>
+
+static int plan_command(struct tuning *tuning, const char *program)
+{
+    bool any = false;
+    for (size_t i = 0; i < tuning->settings.count; i++) {
+        const struct setting *setting = &tuning->settings.items[i];
+        if (!setting_is_for_command(setting))
+            continue;
+        int error = program ? launch_add(&tuning->launch, setting->name, setting->value)
+                            : fail(EINVAL, "this needs a command to start, after --");
+        if (error)
+            return setting_blame(setting, error);
+        any = true;
+    }
+    return any ? launch_plan(&tuning->launch, program, &tuning->changes) : 0;
+}
+
+static int plan_regions(struct tuning *tuning)
+{
+    struct names regions = settings_regions(&tuning->settings, &tuning->settings.pool);
+    return regions.count ? fail(ENOTSUP, "run cannot apply the settings of a region, such as '%s'", regions.items[0]) : 0;
+}
+
+int tuning_plan(struct tuning *tuning, const struct arguments *arguments)
+{
+    int error = setting_options_read(&tuning->settings, arguments);
+    if (error || !tuning->settings.count)
+        return error;
+    error = settings_plan(&tuning->settings, NULL, &tuning->changes);
+    if (!error)
+        error = plan_command(tuning, arguments->operands[0]);
+    return error ? error : plan_regions(tuning);
+}
+
+bool tuning_moves_cpus(const struct tuning *tuning)
+{
+    for (size_t i = 0; i < tuning->settings.count; i++)
+        if (strcmp(tuning->settings.items[i].name, "online") == 0 || strcmp(tuning->settings.items[i].name, "smt") == 0)
+            return true;
+    return false;
+}
+
+int tuning_apply(struct tuning *tuning, struct subject *subject)
+{
+    if (tuning->is_applied || !tuning->settings.count)
+        return 0;
+    tuning->is_applied = true;
+    int error = 0;
+    if (tuning->changes.count) {
+        error = hold_open(&tuning->hold, HOLD_WHILE_ALIVE);
+        if (!error)
+            error = hold_apply(tuning->hold, &tuning->changes);
+    }
+    return error || !subject->command ? error : subject_take_plan(subject, &tuning->launch);
+}
+
+void tuning_describe(struct tuning *tuning, struct recorder *recorder)
+{
+    struct settings *settings = &tuning->settings;
+    if (!settings->count)
+        return;
+    struct run_settings *described = &recorder->run.settings;
+    described->items = pool_alloc(&settings->pool, settings->count * sizeof(*described->items));
+    for (size_t i = 0; described->items && i < settings->count; i++) {
+        const struct setting *setting = &settings->items[i];
+        if (!settings_override(settings, setting))
+            described->items[described->count++] = (struct run_setting){setting->key, setting->value, setting->region};
+    }
+    for (size_t i = 0; i < tuning->changes.notes.count; i++)
+        recorder_warn(recorder, tuning->changes.notes.items[i]);
+}
+
+static void release(struct tuning *tuning)
+{
+    if (tuning->hold && hold_close(tuning->hold) < 0)
+        tuning->unrestored = pool_string(&tuning->settings.pool, erg_error());
+    tuning->hold = NULL;
+}
+
+void tuning_restore(struct tuning *tuning, struct recorder *recorder)
+{
+    release(tuning);
+    if (tuning->unrestored)
+        recorder_warn(recorder, tuning->unrestored);
+}
+
+int tuning_close(struct tuning *tuning, int result)
+{
+    /* Restoring may replace the thread's last error. */
+    const char *cause = result < 0 ? pool_string(&tuning->settings.pool, erg_error()) : NULL;
+    release(tuning);
+    if (cause && tuning->unrestored)
+        complain(0, "%s", tuning->unrestored);
+    if (cause || tuning->unrestored)
+        result = fail(cause ? -result : EIO, "%s", cause ? cause : tuning->unrestored);
+    launch_free(&tuning->launch);
+    change_list_free(&tuning->changes);
+    settings_free(&tuning->settings);
+    return result;
+}

@@ -1,0 +1,30 @@
+/* run --set and --settings: the settings that a command runs under. Functions return 0, or an error from fail(). */
+#pragma once
+
+#include "control/hold.h"
+#include "control/launch/launch.h"
+#include "run/recorder.h"
+#include "setting_options.h"
+
+/* A zeroed struct changes nothing. */
+struct tuning {
+    struct settings settings;
+    struct change_list changes; /* for the whole run */
+    struct launch_plan launch;
+    struct hold *hold;          /* while the changes are in force */
+    bool is_applied;
+    const char *unrestored; /* why something could not be put back, or NULL */
+};
+
+/* Reads and checks every setting, and writes nothing. */
+int tuning_plan(struct tuning *tuning, const struct arguments *arguments);
+/* Whether CPUs may come or go, which must happen before anything looks for their sensors. */
+bool tuning_moves_cpus(const struct tuning *tuning);
+/* While the command waits to start. A second call does nothing. */
+int tuning_apply(struct tuning *tuning, struct subject *subject);
+/* Puts the settings into the record. */
+void tuning_describe(struct tuning *tuning, struct recorder *recorder);
+/* Once the command has ended, before the record is finished: a failure goes into it as a warning. */
+void tuning_restore(struct tuning *tuning, struct recorder *recorder);
+/* Restores too, if that is still to do. Returns `result`, the run's own, or else a failure to restore. */
+int tuning_close(struct tuning *tuning, int result);

@@ -1,0 +1,133 @@
+#include "control/preview.h"
+
+#include "base/error.h"
+#include "base/quantity.h"
+
+#include <ergmeter.h>
+#include <string.h>
+
+struct draft {
+    struct preview_row row;
+    struct setting_name name; /* its control is NULL where the row's name is no setting's */
+};
+
+struct maker {
+    struct pool *pool;
+    struct control_readings present; /* of the controls that take words, as they are needed */
+    struct draft *drafts;
+    size_t count;
+};
+
+static bool covers(const struct part *domain, const struct part *part)
+{
+    return domain->kind == PART_ALL ||
+           (domain->kind == part->kind && cpu_list_has(&domain->numbers, cpu_list_next(&part->numbers, -1)));
+}
+
+/* A knob's own text may mean little: turbo is off when no_turbo holds 1. */
+static const char *present_word(struct maker *maker, const struct setting_name *name)
+{
+    struct control_readings *present = &maker->present;
+    size_t first = 0;
+    while (first < present->count && present->items[first].name.control != name->control)
+        first++;
+    if (first == present->count) {
+        struct setting_name whole = control_whole_name(name->control);
+        control_readings_add(present, setting_name_string(&whole, maker->pool));
+    }
+    for (size_t i = first; i < present->count; i++)
+        if (present->items[i].name.control == name->control && covers(&present->items[i].name.part, &name->part))
+            return pool_string(maker->pool, present->items[i].state.word);
+    return NULL;
+}
+
+static const char *in_units(const struct change *change, const char *raw, struct pool *pool)
+{
+    char *end;
+    double number = parse_double(raw, &end);
+    bool is_number = change->unit && end != raw && !*end;
+    double scale = change->scale > 0 ? change->scale : 1;
+    return pool_string(pool, is_number ? quantity_text(number * scale, change->unit).string : raw);
+}
+
+/* False for a knob that only helps a setting along, and is as it should be already. */
+static bool describe(struct maker *maker, const struct change *change, struct draft *draft)
+{
+    char now[KNOB_VALUE_MAX];
+    bool is_read = !change->irreversible && change->driver->read(change->address, now) == 0;
+    struct preview_row *row = &draft->row;
+    *row = (struct preview_row){.name = pool_string(maker->pool, change->label),
+                                .before = is_read ? in_units(change, now, maker->pool) : NULL,
+                                .after = in_units(change, change->value, maker->pool),
+                                .changes = !is_read || strcmp(now, change->value) != 0};
+    if (row->changes && change->driver->check(change->address) < 0)
+        row->refusal = pool_string(maker->pool, erg_error());
+    if (setting_name_parse(&draft->name, change->label) < 0 || !draft->name.control) {
+        draft->name.control = NULL;
+        return row->changes;
+    }
+    const struct control *control = draft->name.control;
+    if (control->unit && *control->unit && !change->unit) {
+        const char *file = strrchr(change->address, '/');
+        row->name = pool_printf(maker->pool, "%s (%s)", change->label, file ? file + 1 : change->address);
+        draft->name.control = NULL;
+        return row->changes;
+    }
+    const char *word = control->unit ? NULL : present_word(maker, &draft->name);
+    if (change->irreversible || (word && !(is_read && strcmp(word, now) == 0))) {
+        row->before = word;
+        row->after = pool_string(maker->pool, change->typed ? change->typed : change->value);
+    }
+    return true;
+}
+
+static bool go_together(const struct draft *a, const struct draft *b)
+{
+    return a->name.control && a->name.control == b->name.control && a->name.part.kind == b->name.part.kind &&
+           a->name.part.address == b->name.part.address && strings_equal(a->row.before, b->row.before) &&
+           strcmp(a->row.after, b->row.after) == 0;
+}
+
+static void add_draft(struct maker *maker, const struct draft *draft)
+{
+    for (size_t i = 0; i < maker->count; i++) {
+        struct draft *like = &maker->drafts[i];
+        if (go_together(like, draft)) {
+            cpu_list_add_all(&like->name.part.numbers, &draft->name.part.numbers);
+            like->row.changes |= draft->row.changes;
+            like->row.refusal = like->row.refusal ? like->row.refusal : draft->row.refusal;
+            return;
+        }
+    }
+    struct draft *drafts = pool_grow(maker->pool, maker->drafts, maker->count, sizeof(*drafts));
+    if (drafts) {
+        drafts[maker->count++] = *draft;
+        maker->drafts = drafts;
+    }
+}
+
+int preview_make(struct preview *preview, const struct change_list *changes)
+{
+    *preview = (struct preview){0};
+    struct maker maker = {.pool = &preview->pool};
+    for (size_t i = 0; i < changes->count; i++) {
+        struct draft draft;
+        if (changes->items[i].value && describe(&maker, &changes->items[i], &draft))
+            add_draft(&maker, &draft);
+    }
+    control_readings_free(&maker.present);
+    preview->rows = pool_alloc(&preview->pool, maker.count * sizeof(*preview->rows));
+    for (; preview->rows && preview->count < maker.count; preview->count++) {
+        struct draft *draft = &maker.drafts[preview->count];
+        if (draft->name.control)
+            draft->row.name = setting_name_string(&draft->name, &preview->pool);
+        preview->rows[preview->count] = draft->row;
+    }
+    return preview->pool.failed ? fail_no_memory() : 0;
+}
+
+void preview_free(struct preview *preview)
+{
+    pool_free(&preview->pool);
+    *preview = (struct preview){0};
+}
