@@ -1,5 +1,6 @@
 /* ergmeter doctor: what can be measured here, what cannot, why, and what fixes it. */
 #include "base/json.h"
+#include "control/readings.h"
 #include "core/cpu_id.h"
 #include "core/meter.h"
 #include "core/selection.h"
@@ -173,6 +174,26 @@ static void try_metrics(struct diagnosis *diagnosis)
     catalog_free(&catalog);
 }
 
+/* It only reads: `set --dry-run` is what asks for permission. */
+static void try_controls(struct diagnosis *diagnosis)
+{
+    struct control_readings readings = {0};
+    struct text names = {0};
+    control_readings_add(&readings, NULL);
+    for (size_t i = 0; i < readings.count; i++) {
+        const struct control *control = readings.items[i].name.control;
+        struct setting_name whole = control_whole_name(control);
+        if (!readings.items[i].missing && (i == 0 || readings.items[i - 1].name.control != control))
+            text_printf(&names, "%s%s", names.length ? ", " : "", setting_name_string(&whole, &readings.pool));
+    }
+    add_finding(diagnosis, (struct finding){"tuning", names.length > 0, names.data,
+                                            .reason = !names.length ? "there are no controls: `ergmeter get` says why"
+                                                      : geteuid()   ? "changing them normally takes root"
+                                                                    : NULL});
+    text_free(&names);
+    control_readings_free(&readings);
+}
+
 static void describe_machine(struct diagnosis *diagnosis)
 {
     struct utsname system = {0};
@@ -213,6 +234,7 @@ static void render_text(const void *result, struct text *out)
     }
     table_finish(&table, "  ", out);
     text_add(out, "\nWithout energy sensors, `run` takes an outside --meter, or gives an --estimate."
+                  "\n`ergmeter get` shows what can be tuned. `run --set preset=quiet` quiets the machine for a benchmark."
                   "\n`ergmeter list --all` has every channel. `ergmeter capture` packs this machine for a "
                   "bug report.\n");
 }
@@ -268,6 +290,7 @@ static int run(const struct arguments *arguments)
     try_meters(&diagnosis);
     try_library(&diagnosis, "names in profiles", libdw_load(), "through libdw");
     try_regions(&diagnosis);
+    try_controls(&diagnosis);
     static const struct renderers renderers = {render_text, render_json, render_csv};
     int status = result < 0 ? complain(EXIT_FAILED, "%s", erg_error())
                             : outputs_render(arguments, &renderers, &diagnosis);
