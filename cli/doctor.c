@@ -184,12 +184,14 @@ static void try_controls(struct diagnosis *diagnosis)
         const struct control *control = readings.items[i].name.control;
         struct setting_name whole = control_whole_name(control);
         if (!readings.items[i].missing && (i == 0 || readings.items[i - 1].name.control != control))
-            text_printf(&names, "%s%s", names.length ? ", " : "", setting_name_string(&whole, &readings.pool));
+            text_printf(&names, "%s%s", names.length ? ", " : "",
+                        setting_name_string(&whole, &readings.pool));
     }
-    add_finding(diagnosis, (struct finding){"tuning", names.length > 0, names.data,
-                                            .reason = !names.length ? "there are no controls: `ergmeter get` says why"
-                                                      : geteuid()   ? "changing them normally takes root"
-                                                                    : NULL});
+    add_finding(diagnosis,
+                (struct finding){"tuning", names.length > 0, names.data,
+                                 .reason = !names.length ? "there are no controls: `ergmeter get` says why"
+                                           : geteuid()   ? "changing them normally takes root"
+                                                         : NULL});
     text_free(&names);
     control_readings_free(&readings);
 }
@@ -234,7 +236,8 @@ static void render_text(const void *result, struct text *out)
     }
     table_finish(&table, "  ", out);
     text_add(out, "\nWithout energy sensors, `run` takes an outside --meter, or gives an --estimate."
-                  "\n`ergmeter get` shows what can be tuned. `run --set preset=quiet` quiets the machine for a benchmark."
+                  "\n`ergmeter get` shows what can be tuned. `run --set preset=quiet` quiets the machine for "
+                  "a benchmark."
                   "\n`ergmeter list --all` has every channel. `ergmeter capture` packs this machine for a "
                   "bug report.\n");
 }

@@ -5,13 +5,13 @@
 #include <ergmeter.h>
 #include <string.h>
 
-#define COMMANDS(X)                                                                                     \
-    X(run)                                                                                              \
-    X(profile)                                                                                          \
-    X(watch)                                                                                            \
-    X(report)                                                                                           \
-    X(compare) X(sweep) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) X(restore) \
-        X(get) X(set)
+#define COMMANDS(X) \
+    X(run)          \
+    X(profile)      \
+    X(watch)        \
+    X(report)       \
+    X(compare)      \
+    X(sweep) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) X(restore) X(get) X(set)
 
 const bool is_ergmeter_command = true;
 

@@ -45,7 +45,8 @@ static void render_text(const void *result, struct text *out)
         const struct preview_row *row = &request->preview.rows[i];
         table_left(&table, "%s", row->name);
         if (row->changes)
-            table_left(&table, "%s%s-> %s", row->before ? row->before : "", row->before ? " " : "", row->after);
+            table_left(&table, "%s%s-> %s", row->before ? row->before : "", row->before ? " " : "",
+                       row->after);
         else
             table_left(&table, "%s already", row->before);
         table_end_row(&table);
@@ -56,9 +57,10 @@ static void render_text(const void *result, struct text *out)
         add_remark(out, "note: ", request->changes.notes.items[i]);
     if (request->dry_run && refusal)
         add_remark(out, "Without --dry-run this would be refused: ", refusal);
-    text_add(out, request->dry_run                      ? "Nothing was written (--dry-run).\n"
-                  : changes_anything(&request->preview) ? "This lasts until `ergmeter restore`, or the next boot.\n"
-                                                        : "Nothing had to change.\n");
+    text_add(out, request->dry_run ? "Nothing was written (--dry-run).\n"
+                  : changes_anything(&request->preview)
+                      ? "This lasts until `ergmeter restore`, or the next boot.\n"
+                      : "Nothing had to change.\n");
 }
 
 static void render_json(const void *result, struct text *out)
@@ -95,8 +97,10 @@ static void render_csv(const void *result, struct text *out)
     text_add(out, "name,old,new,differs,reason,dry_run,sysroot\n");
     for (size_t i = 0; i < request->preview.count; i++) {
         const struct preview_row *row = &request->preview.rows[i];
-        const char *fields[] = {row->name, row->before, row->after, row->changes ? "true" : "false",
-                                row->refusal, request->dry_run ? "true" : "false", sysroot()};
+        const char *fields[] = {row->name,    row->before,
+                                row->after,   row->changes ? "true" : "false",
+                                row->refusal, request->dry_run ? "true" : "false",
+                                sysroot()};
         for (size_t f = 0; f < COUNT_OF(fields); f++)
             csv_text(out, fields[f]);
         csv_end_row(out);
@@ -141,27 +145,21 @@ static int read_request(struct request *request, const struct arguments *argumen
     return error ? error : settings_require_machine_only(settings);
 }
 
-static int apply(const struct change_list *changes)
-{
-    struct hold *hold = NULL;
-    int error = hold_open(&hold, HOLD_UNTIL_RESTORE);
-    if (error)
-        return error;
-    error = hold_apply(hold, changes);
-    int closed = hold_close(hold);
-    return error ? error : closed;
-}
-
 static int carry_out(struct request *request, const struct arguments *arguments)
 {
     struct outputs outputs = {0};
-    int error = settings_plan(&request->settings, NULL, &request->changes);
+    struct hold *hold = NULL;
+    int error = request->dry_run ? 0 : hold_open(&hold, HOLD_UNTIL_RESTORE);
+    if (!error)
+        error = settings_plan(&request->settings, NULL, &request->changes);
     if (!error)
         error = preview_make(&request->preview, &request->changes);
     if (!error)
         error = outputs_open(&outputs, arguments, stdout);
-    if (!error && !request->dry_run && request->changes.count)
-        error = apply(&request->changes);
+    if (!error && hold)
+        error = hold_apply(hold, &request->changes);
+    int closed = hold_close(hold);
+    error = error ? error : closed;
     if (!error)
         return outputs_write(&outputs, &(struct renderers){render_text, render_json, render_csv}, request);
     outputs_close(&outputs);
@@ -187,6 +185,10 @@ const struct command command_set = {
     .operands = "NAME[.PART]=VALUE... | FILE",
     .summary = "change the machine's settings, until `ergmeter restore`",
     .options = (const struct option_spec[]){{'n', "dry-run", NULL, "show each change, and write nothing"},
-                                            OPTION_SETTINGS, OPTION_ALLOW_MSR, OPTION_JSON, OPTION_CSV, {0}},
+                                            OPTION_SETTINGS,
+                                            OPTION_ALLOW_MSR,
+                                            OPTION_JSON,
+                                            OPTION_CSV,
+                                            {0}},
     .run = run,
 };

@@ -192,7 +192,8 @@ static void add_settings(const struct noise *noise, struct text *out)
             text_printf(out, "\n%s:\n", titles[group]);
         table_finish(&table, "  ", out);
     }
-    text_add(out, "\n`ergmeter run --set preset=quiet -- CMD` sets the governor, turbo, idle states and huge pages for one run,\n"
+    text_add(out, "\n`ergmeter run --set preset=quiet -- CMD` sets the governor, turbo, idle states and huge "
+                  "pages for one run,\n"
                   "and puts them back. `ergmeter get` shows what can be tuned here.\n");
 }
 

@@ -25,7 +25,9 @@ static int plan_command(struct tuning *tuning, const char *program)
 static int plan_regions(struct tuning *tuning)
 {
     struct names regions = settings_regions(&tuning->settings, &tuning->settings.pool);
-    return regions.count ? fail(ENOTSUP, "run cannot apply the settings of a region, such as '%s'", regions.items[0]) : 0;
+    return regions.count
+               ? fail(ENOTSUP, "run cannot apply the settings of a region, such as '%s'", regions.items[0])
+               : 0;
 }
 
 int tuning_plan(struct tuning *tuning, const struct arguments *arguments)
@@ -33,7 +35,9 @@ int tuning_plan(struct tuning *tuning, const struct arguments *arguments)
     int error = setting_options_read(&tuning->settings, arguments);
     if (error || !tuning->settings.count)
         return error;
-    error = settings_plan(&tuning->settings, NULL, &tuning->changes);
+    error = hold_open(&tuning->hold, HOLD_WHILE_ALIVE);
+    if (!error)
+        error = settings_plan(&tuning->settings, NULL, &tuning->changes);
     if (!error)
         error = plan_command(tuning, arguments->operands[0]);
     return error ? error : plan_regions(tuning);
@@ -42,7 +46,8 @@ int tuning_plan(struct tuning *tuning, const struct arguments *arguments)
 bool tuning_moves_cpus(const struct tuning *tuning)
 {
     for (size_t i = 0; i < tuning->settings.count; i++)
-        if (strcmp(tuning->settings.items[i].name, "online") == 0 || strcmp(tuning->settings.items[i].name, "smt") == 0)
+        if (strcmp(tuning->settings.items[i].name, "online") == 0 ||
+            strcmp(tuning->settings.items[i].name, "smt") == 0)
             return true;
     return false;
 }
@@ -52,12 +57,7 @@ int tuning_apply(struct tuning *tuning, struct subject *subject)
     if (tuning->is_applied || !tuning->settings.count)
         return 0;
     tuning->is_applied = true;
-    int error = 0;
-    if (tuning->changes.count) {
-        error = hold_open(&tuning->hold, HOLD_WHILE_ALIVE);
-        if (!error)
-            error = hold_apply(tuning->hold, &tuning->changes);
-    }
+    int error = hold_apply(tuning->hold, &tuning->changes);
     return error || !subject->command ? error : subject_take_plan(subject, &tuning->launch);
 }
 
@@ -71,7 +71,8 @@ void tuning_describe(struct tuning *tuning, struct recorder *recorder)
     for (size_t i = 0; described->items && i < settings->count; i++) {
         const struct setting *setting = &settings->items[i];
         if (!settings_override(settings, setting))
-            described->items[described->count++] = (struct run_setting){setting->key, setting->value, setting->region};
+            described->items[described->count++] =
+                (struct run_setting){setting->key, setting->value, setting->region};
     }
     for (size_t i = 0; i < tuning->changes.notes.count; i++)
         recorder_warn(recorder, tuning->changes.notes.items[i]);

@@ -1,4 +1,5 @@
-/* run --set and --settings: the settings that a command runs under. Functions return 0, or an error from fail(). */
+/* run --set and --settings: the settings that a command runs under. Functions return 0, or an error from
+ * fail(). */
 #pragma once
 
 #include "control/hold.h"
@@ -11,12 +12,12 @@ struct tuning {
     struct settings settings;
     struct change_list changes; /* for the whole run */
     struct launch_plan launch;
-    struct hold *hold;          /* while the changes are in force */
+    struct hold *hold; /* from planning until the changes are undone */
     bool is_applied;
     const char *unrestored; /* why something could not be put back, or NULL */
 };
 
-/* Reads and checks every setting, and writes nothing. */
+/* Reads and checks every setting, and applies none. */
 int tuning_plan(struct tuning *tuning, const struct arguments *arguments);
 /* Whether CPUs may come or go, which must happen before anything looks for their sensors. */
 bool tuning_moves_cpus(const struct tuning *tuning);

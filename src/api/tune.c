@@ -36,7 +36,8 @@ static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_calls);
 }
 
-static int read_settings(struct settings *settings, const char *text, const struct erg_settings_options *given)
+static int read_settings(struct settings *settings, const char *text,
+                         const struct erg_settings_options *given)
 {
     struct erg_settings_options options;
     int error = copy_options(&options, sizeof(options), given, "erg_settings_options");
@@ -78,9 +79,9 @@ static int close_hold(void)
 static int enter(erg_settings *call, const struct settings *settings)
 {
     struct change_list changes = {0};
-    int error = settings_plan(settings, NULL, &changes);
-    if (!error && !calls.hold)
-        error = hold_open(&calls.hold, HOLD_WHILE_ALIVE);
+    int error = calls.hold ? 0 : hold_open(&calls.hold, HOLD_WHILE_ALIVE);
+    if (!error)
+        error = settings_plan(settings, NULL, &changes);
     if (!error)
         error = prepare_undo(&call->undo, &changes);
     if (!error)
@@ -102,7 +103,8 @@ static void free_call(erg_settings *call)
     free(call);
 }
 
-int erg_settings_apply(erg_settings **applied, const char *settings, const struct erg_settings_options *options)
+int erg_settings_apply(erg_settings **applied, const char *settings,
+                       const struct erg_settings_options *options)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!applied)
@@ -187,7 +189,8 @@ static int read_one(struct control_readings *readings, const char *name)
         struct pool *pool = &readings->pool;
         if (other->missing)
             return fail(-other->error, "%s: %s", name, other->missing);
-        if (!strings_equal(first->state.word, other->state.word) || first->state.number != other->state.number)
+        if (!strings_equal(first->state.word, other->state.word) ||
+            first->state.number != other->state.number)
             return fail(EDOM, "%s has no single value: %s is %s, and %s is %s", name,
                         setting_name_string(&first->name, pool), control_reading_value(first, pool),
                         setting_name_string(&other->name, pool), control_reading_value(other, pool));
@@ -215,7 +218,8 @@ int erg_setting_number(const char *name, double *number)
     struct control_readings readings = {0};
     int error = read_one(&readings, name);
     if (!error && readings.items->state.word)
-        error = fail(EDOM, "%s is '%s', not a number: use erg_setting_text", name, readings.items->state.word);
+        error =
+            fail(EDOM, "%s is '%s', not a number: use erg_setting_text", name, readings.items->state.word);
     *number = error ? NAN : readings.items->state.number;
     control_readings_free(&readings);
     return error;

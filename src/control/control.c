@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct change *change_list_find(const struct change_list *list, const struct knob_driver *driver,
-                                  const char *address)
+                                const char *address)
 {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i].driver == driver && strcmp(list->items[i].address, address) == 0)
@@ -64,7 +64,8 @@ void change_list_free(struct change_list *list)
     *list = (struct change_list){0};
 }
 
-int control_plan(const struct control *control, const struct part *part, const char *value, struct change_list *changes)
+int control_plan(const struct control *control, const struct part *part, const char *value,
+                 struct change_list *changes)
 {
     int error = control->plan(part, value, changes);
     const char *typed = pool_string(&changes->pool, value);

@@ -39,7 +39,8 @@ struct change_list {
 int change_list_add(struct change_list *list, const struct change *change);
 void change_list_note(struct change_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
 /* NULL if there is none. */
-struct change *change_list_find(const struct change_list *list, const struct knob_driver *driver, const char *address);
+struct change *change_list_find(const struct change_list *list, const struct knob_driver *driver,
+                                const char *address);
 /* The value that an earlier setting gave a knob, or NULL. */
 const char *change_list_value(const struct change_list *list, const struct knob_driver *driver,
                               const char *address);
@@ -79,7 +80,8 @@ struct control {
 };
 
 /* Calls control->plan. */
-int control_plan(const struct control *control, const struct part *part, const char *value, struct change_list *changes);
+int control_plan(const struct control *control, const struct part *part, const char *value,
+                 struct change_list *changes);
 int control_states_add(struct control_states *states, const struct control_state *state, struct pool *pool);
 
 /* Ends with NULL. */

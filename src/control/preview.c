@@ -36,7 +36,8 @@ static const char *present_word(struct maker *maker, const struct setting_name *
         control_readings_add(present, setting_name_string(&whole, maker->pool));
     }
     for (size_t i = first; i < present->count; i++)
-        if (present->items[i].name.control == name->control && covers(&present->items[i].name.part, &name->part))
+        if (present->items[i].name.control == name->control &&
+            covers(&present->items[i].name.part, &name->part))
             return pool_string(maker->pool, present->items[i].state.word);
     return NULL;
 }

@@ -4,8 +4,8 @@
 #include "control/readings.h"
 
 struct preview_row {
-    const char *name;    /* with its part */
-    const char *before;  /* NULL if it cannot be read, or keeps no value */
+    const char *name;   /* with its part */
+    const char *before; /* NULL if it cannot be read, or keeps no value */
     const char *after;
     bool changes;
     const char *refusal; /* why the write would not be permitted, or NULL */

@@ -64,7 +64,7 @@ static unsigned parts_taken(const char *name)
         if (strcmp((*control)->name, name) == 0)
             parts |= (*control)->parts;
     if (launch_is_setting(name) || strcmp(name, "preset") == 0)
-            parts |= 1U << PART_ALL;
+        parts |= 1U << PART_ALL;
     return parts;
 }
 

@@ -146,9 +146,11 @@ int settings_require_machine_only(const struct settings *settings)
     for (size_t i = 0; i < settings->count; i++) {
         const struct setting *setting = &settings->items[i];
         if (setting->region || setting_is_for_command(setting))
-            return setting_blame(setting, fail(EINVAL, "this is a setting for a %s, not for the machine: use `ergmeter run %s -- CMD`",
-                                               setting->region ? "region" : "command",
-                                               setting->origin ? "--settings FILE" : "--set NAME=VALUE"));
+            return setting_blame(
+                setting,
+                fail(EINVAL, "this is a setting for a %s, not for the machine: use `ergmeter run %s -- CMD`",
+                     setting->region ? "region" : "command",
+                     setting->origin ? "--settings FILE" : "--set NAME=VALUE"));
     }
     return 0;
 }

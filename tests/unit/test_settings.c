@@ -4,6 +4,7 @@
 
 #include <ergmeter.h>
 #include <setjmp.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,10 +17,18 @@ static void test_quantities(void **state)
     static const struct {
         const char *text, *unit;
         double number;
-    } cases[] = {{"4.1GHz", "Hz", 4100000000}, {"1600 mhz", "Hz", 1.6e9}, {"1600000kHz", "Hz", 1.6e9},
-                 {"1600000000", "Hz", 1.6e9},  {"120", "W", 120},         {"95500mW", "W", 95.5},
-                 {"0.3 kW", "W", 300},         {"2GiB", "B", 0x1p31},     {"2g", "B", 0x1p31},
-                 {"2GB", "B", 2e9},            {"4096", "B", 4096},       {"-17", "", -17}};
+    } cases[] = {{"4.1GHz", "Hz", 4100000000},
+                 {"1600 mhz", "Hz", 1.6e9},
+                 {"1600000kHz", "Hz", 1.6e9},
+                 {"1600000000", "Hz", 1.6e9},
+                 {"120", "W", 120},
+                 {"95500mW", "W", 95.5},
+                 {"0.3 kW", "W", 300},
+                 {"2GiB", "B", 0x1p31},
+                 {"2g", "B", 0x1p31},
+                 {"2GB", "B", 2e9},
+                 {"4096", "B", 4096},
+                 {"-17", "", -17}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double number = 0;
         assert_int_equal(quantity_parse(cases[i].text, cases[i].unit, &number), 0);
@@ -30,11 +39,18 @@ static void test_quantities(void **state)
 static void test_what_is_no_quantity(void **state)
 {
     (void)state;
-    static const char *const cases[][3] = {
-        {"1.6", "Hz", "mean 1.6GHz"},      {"1600", "Hz", "mean 1600MHz"}, {"1600000", "Hz", "mean 1600000kHz"},
-        {"1,6GHz", "Hz", "decimal point"}, {"120W", "Hz", "not a freq"},   {"-1W", "W", "not a power"},
-        {"nan", "W", "not a power"},       {"inf", "B", "not a size"},     {"0x10", "", "not a whole"},
-        {"1.5", "", "not a whole"},        {"", "", "not a whole"},        {"1e999GHz", "Hz", "too large"}};
+    static const char *const cases[][3] = {{"1.6", "Hz", "mean 1.6GHz"},
+                                           {"1600", "Hz", "mean 1600MHz"},
+                                           {"1600000", "Hz", "mean 1600000kHz"},
+                                           {"1,6GHz", "Hz", "decimal point"},
+                                           {"120W", "Hz", "not a freq"},
+                                           {"-1W", "W", "not a power"},
+                                           {"nan", "W", "not a power"},
+                                           {"inf", "B", "not a size"},
+                                           {"0x10", "", "not a whole"},
+                                           {"1.5", "", "not a whole"},
+                                           {"", "", "not a whole"},
+                                           {"1e999GHz", "Hz", "too large"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double number;
         assert_true(quantity_parse(cases[i][0], cases[i][1], &number) < 0);
@@ -49,7 +65,7 @@ static void test_a_printed_quantity_reads_back(void **state)
     uint64_t seed = 1;
     for (int i = 0; i < 4000; i++) {
         const char *unit = units[i % 4];
-        double number = (double)(DRAW % 9000000000U >> DRAW % 30) / (*unit == 'W' ? 1e6 : 1);
+        double number = floor(pow(9e9, seeded_uniform(&seed))) / (*unit == 'W' ? 1e6 : 1);
         double again = -1;
         assert_int_equal(quantity_parse(quantity_text(number, unit).string, unit, &again), 0);
         assert_true(again == number);
@@ -61,8 +77,10 @@ static void test_several_settings_in_one_string(void **state)
     (void)state;
     struct settings settings = {0};
     struct text file = {0};
-    assert_int_equal(settings_add(&settings, "Max_Frequency.CPU.3,0,1 = 1.6 GHz,turbo=off,governor.cpu.0,2=a; "
-                                             "affinity=0,2 threads=2\n"), 0);
+    assert_int_equal(settings_add(&settings,
+                                  "Max_Frequency.CPU.3,0,1 = 1.6 GHz,turbo=off,governor.cpu.0,2=a; "
+                                  "affinity=0,2 threads=2\n"),
+                     0);
     settings_format(&settings, &file);
     assert_string_equal(text_string(&file), "format = 1\nmax-frequency.cpu.0-1,3 = 1.6 GHz\nturbo = off\n"
                                             "governor.cpu.0,2 = a\naffinity = 0,2\nthreads = 2\n");
@@ -73,15 +91,16 @@ static void test_several_settings_in_one_string(void **state)
 static void test_any_region_name_survives_a_file(void **state)
 {
     (void)state;
-    static const char *const pieces[] = {"a",  " ",  "#",     "\"",     "'",      "]",      "[",      "\\", "\n",
-                                         "\t", "\r", "\\x41", "\u201c", "\u2013", "\u00a0", "\u65e5", "\xff", ":"};
+    static const char *const pieces[] = {"a",      " ",      "#",      "\"",     "'",    "]",
+                                         "[",      "\\",     "\n",     "\t",     "\r",   "\\x41",
+                                         "\u201c", "\u2013", "\u00a0", "\u65e5", "\xff", ":"};
     struct settings written = {0};
     struct settings read = {0};
     uint64_t seed = 2;
     for (int i = 0; i < 500; i++) {
         struct text name = {0};
         for (int length = 1 + i % 4; length--;)
-            text_add(&name, pieces[DRAW % COUNT_OF(pieces)]);
+            text_add(&name, pieces[(size_t)(seeded_uniform(&seed) * 1e6) % COUNT_OF(pieces)]);
         assert_int_equal(settings_add_in(&written, text_string(&name), "turbo=off"), 0);
         text_free(&name);
     }
