@@ -51,6 +51,9 @@ static int add_state(const struct gpu_target *gpu, enum gpu_knob knob, struct co
     cpu_list_add(&state.part.numbers, gpu->number);
     if (knob == GPU_KNOB_PERSISTENCE)
         state.choices = "on off";
+    for (int percent = (int)SLOWEST_SAFE_FAN; knob == GPU_KNOB_FAN && percent <= range.most; percent += 10)
+        if (percent >= range.least)
+            state.choices = pool_printf(pool, "%s %d%%", state.choices, percent);
     if (now == GPU_AUTO || !unit_of(knob)) {
         char word[KNOB_VALUE_MAX];
         gpu_knob_format(word, knob, now);
