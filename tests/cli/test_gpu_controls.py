@@ -175,7 +175,7 @@ def test_a_refusal_changes_nothing_and_leaves_nothing_to_restore(bench, second, 
 def test_a_lost_gpu_stays_in_the_journal_while_the_other_is_restored(bench):
     bench("set", "power-limit.gpu=300W")
     bench.nvidia[0] += " lost=0"
-    assert "cannot reach GPU-ab00" in bench("restore", check=False).stderr
+    assert "cannot reach GPU-ab00" in bench("restore", check=False).stdout
     assert bench.state() == {"0.set-limit": "300000"}
     bench.nvidia[0] = "watts=1"
     bench("restore")

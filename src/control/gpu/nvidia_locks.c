@@ -2,21 +2,23 @@
 
 #include "base/error.h"
 #include "control/gpu/knobs.h"
+#include "os/host.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Beside the journals, in a folder that the hold has made and checked. */
-#define NOTE "/run/ergmeter/%s.%s"
+/* Beside the journals, in a folder that the hold has made and checked. It may outlive a boot. */
+#define NOTE "/run/ergmeter/%s.%s.%016" PRIx64
 
 long nvidia_lock_recall(const char *id, enum gpu_knob knob)
 {
     uint64_t megahertz;
-    bool is_noted = sys_read_u64(&megahertz, NOTE, id, gpu_knob_name(knob)) == 0;
+    bool is_noted = sys_read_u64(&megahertz, NOTE, id, gpu_knob_name(knob), host_boot_id()) == 0;
     return is_noted && megahertz <= INT_MAX ? (long)megahertz : GPU_AUTO;
 }
 
@@ -37,7 +39,8 @@ int nvidia_lock_note(const char *id, enum gpu_knob knob, long megahertz)
     if (nvidia_lock_recall(id, knob) == megahertz)
         return 0;
     char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s" NOTE, sysroot() ? sysroot() : "", id, gpu_knob_name(knob));
+    snprintf(path, sizeof(path), "%s" NOTE, sysroot() ? sysroot() : "", id, gpu_knob_name(knob),
+             host_boot_id());
     if (megahertz == GPU_AUTO ? unlink(path) == 0 : replace(path, megahertz))
         return 0;
     return fail(errno, "cannot note the locked clock in %s: %s", path, strerror(errno));
