@@ -34,6 +34,11 @@ static struct cost samples_quantile(struct samples *samples, double share)
                          sorted_quantile(samples->joules, samples->energies, share)};
 }
 
+static int doubt_of(const struct trial *trial)
+{
+    return 2 * (int)trial->energy_status + (trial->energy_reason != NULL);
+}
+
 static void summarise_point(struct sweep_result *result, size_t point)
 {
     const struct trials *trials = &result->log->points[point];
@@ -44,7 +49,7 @@ static void summarise_point(struct sweep_result *result, size_t point)
     for (size_t i = 0; !summary->failure && i < trials->count; i++) {
         const struct trial *trial = &trials->items[i];
         samples_add(&samples, trial->cost);
-        if (!result->energy_doubt || trial->energy_status > result->energy_doubt->energy_status)
+        if (!result->energy_doubt || doubt_of(trial) > doubt_of(result->energy_doubt))
             result->energy_doubt = trial;
     }
     result->costs[point] = samples_quantile(&samples, 0.5);

@@ -108,7 +108,7 @@ static void put_points(struct page *page)
     }
     table_finish(&table, "", page->out);
     if (result->has_energy)
-        say(page, "\n* On the Pareto front: no other point is both faster and takes less energy.");
+        text_add(page->out, "\n* On the Pareto front: no other point is faster for less energy.\n");
     if (left_out)
         say(page, "%zu points off the front are left out; --csv and --json have them.", left_out);
 }
@@ -179,7 +179,8 @@ static void put_outcome(struct page *page)
     else if (result->outcome == SWEEP_UNAVAILABLE)
         say(page, "Nothing can be chosen for %s, since the default's energy is not known.", aim);
     else
-        say(page, "The sweep is not finished%s.", result->log->path ? ": the whole command resumes it" : "");
+        say(page, "The sweep is not finished%s.",
+            result->log->path ? ": give its options and command again to go on" : "");
 }
 
 static void put_notes(struct page *page)
@@ -195,7 +196,7 @@ static void put_notes(struct page *page)
     }
     if (result->aim.per_region && !result->region_count && result->has_all_runs)
         say(page, "The command has no regions, so the choice is for the whole of it.");
-    if (doubt && doubt->energy_status != ERG_MEASURED)
+    if (doubt && (doubt->energy_status != ERG_MEASURED || doubt->energy_reason))
         say(page, "Energy is %s%s%s%s", erg_status_name(doubt->energy_status),
             doubt->energy_status == ERG_UNAVAILABLE && result->has_energy ? " in some runs" : "",
             doubt->energy_reason ? ": " : ".", doubt->energy_reason ? doubt->energy_reason : "");
