@@ -118,6 +118,7 @@ static int fail_without_server(struct launcher *launcher)
     if (launcher->pid)
         waitpid(launcher->pid, &status, 0);
     launcher->pid = 0;
+    launcher->running = false;
     if (launcher->order->child)
         kill(-launcher->order->child, SIGKILL);
     return fail_to_start(WIFEXITED(status) && WEXITSTATUS(status) ? WEXITSTATUS(status) : ESRCH);
@@ -144,6 +145,7 @@ int launcher_start(struct launcher *launcher, const struct job *job, pid_t *held
     char go = 0;
     if (send(launcher->socket, &go, 1, MSG_NOSIGNAL) != 1 || (held && recv(launcher->socket, &go, 1, 0) != 1))
         return fail_without_server(launcher);
+    launcher->running = true;
     if (held)
         *held = order->child;
     return 0;
@@ -237,6 +239,7 @@ int launcher_reap(struct launcher *launcher, bool kills_rest)
     /* The number is not given out again while the group has a member. */
     launcher->left_processes = kills_rest && kill(-child, SIGKILL) == 0;
     launcher->order->child = 0;
+    launcher->running = false;
     drain(launcher);
     if (launcher->order->failed)
         return fail(ECHILD, "could not %s: %s", launcher->order->failed, strerror(launcher->order->error));
@@ -303,4 +306,91 @@ void launcher_close(struct launcher *launcher)
     if (launcher->pid)
         waitpid(launcher->pid, NULL, 0);
     munmap(launcher->order, sizeof(*launcher->order));
+}
+
+int launchers_open(struct launcher *launchers, size_t count)
+{
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < count; i++) {
+        /* Each passes on to its jobs the mask that it finds. */
+        sigprocmask(SIG_SETMASK, &blocked, NULL);
+        result = launcher_open(&launchers[i]);
+    }
+    return result;
+}
+
+/* Sends the signal once, and SIGKILL after the grace. */
+static void end_jobs(struct launcher *launchers, size_t count, int number)
+{
+    bool signalled[MOST_LAUNCHERS] = {0};
+    double kill_at = clock_seconds() + GRACE;
+    struct timespec rest = clock_timespec(OUTPUT_REST);
+    for (bool waits = true; waits;) {
+        waits = false;
+        for (size_t i = 0; i < count; i++) {
+            struct launcher *launcher = &launchers[i];
+            struct pollfd server = {launcher->socket, 0, 0};
+            if (!launcher->running)
+                continue;
+            pid_t child = launcher->order->child;
+            if (child && (!signalled[i] || clock_seconds() > kill_at))
+                signalled[i] = kill(-child, signalled[i] ? SIGKILL : number) == 0;
+            if (child && has_exited(launcher, child))
+                launcher_reap(launcher, true);
+            else if (!child && poll(&server, 1, 0) > 0)
+                launcher->running = false;
+            drain(launcher);
+            waits |= launcher->running;
+        }
+        nanosleep(&rest, NULL);
+    }
+}
+
+int launcher_wait_any(struct launcher *launchers, size_t count, size_t *which)
+{
+    struct pollfd sources[1 + 2 * MOST_LAUNCHERS] = {{launchers->signals, POLLIN, 0}};
+    struct pollfd *servers = sources + 1;
+    struct pollfd *outputs = servers + count;
+    for (size_t i = 0; i < count; i++) {
+        servers[i] = (struct pollfd){launchers[i].socket, 0, 0};
+        outputs[i] = (struct pollfd){launchers[i].output, POLLIN, 0};
+    }
+    struct timespec rest = clock_timespec(OUTPUT_REST);
+    for (;;) {
+        if (take_signals(launchers)) {
+            end_jobs(launchers, count, launchers->interrupt);
+            return fail(EINTR, "interrupted");
+        }
+        size_t drained = 0;
+        /* One SIGCHLD may stand for several exits. The oldest job goes first, so that none is passed over. */
+        struct launcher *exited = NULL;
+        for (struct launcher *one = launchers; one < launchers + count; one++)
+            if (one->order->child && has_exited(one, one->order->child) &&
+                (!exited || one->order->exec_ns < exited->order->exec_ns))
+                exited = one;
+        if (exited) {
+            exited->times = (struct command_times){
+                .exec_ns = exited->order->exec_ns, .exit_ns = clock_ns(), .at_exec = exited->order->at_exec};
+            *which = (size_t)(exited - launchers);
+            return 0;
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (servers[i].revents)
+                return fail_without_server(&launchers[i]);
+            drained += outputs[i].revents ? drain(&launchers[i]) : 0;
+            outputs[i].revents = 0;
+        }
+        bool rests = drained && drained < launchers->pipe_size / 256;
+        ppoll(sources, 1 + (rests ? count : 2 * count), rests ? &rest : NULL, NULL);
+    }
+}
+
+void launchers_close(struct launcher *launchers, size_t count)
+{
+    end_jobs(launchers, count, SIGTERM);
+    /* Each server holds the sockets of those before it. */
+    while (count)
+        launcher_close(&launchers[--count]);
 }

@@ -32,6 +32,7 @@ struct launcher {
     bool continued; /* ergmeter was stopped for a while; the caller clears it */
 
     /* Of the last job. */
+    bool running; /* or not yet reaped */
     struct command_times times;
     bool stopped;           /* it wanted the terminal, and was killed */
     bool left_processes;    /* in its process group */
@@ -54,3 +55,11 @@ int launcher_sleep(struct launcher *launcher, double seconds);
 /* Appends the end of the last job's output, made safe for a terminal. */
 void launcher_output(const struct launcher *launcher, struct text *out);
 void launcher_close(struct launcher *launcher);
+
+/* For jobs side by side, a launcher each. The first one takes the signals. Jobs cannot be held. */
+enum { MOST_LAUNCHERS = 26 };
+int launchers_open(struct launcher *launchers, size_t count);
+/* As launcher_wait, until one of the running jobs has exited. An interrupt ends them all. */
+int launcher_wait_any(struct launcher *launchers, size_t count, size_t *which);
+/* Kills the jobs that still run. */
+void launchers_close(struct launcher *launchers, size_t count);

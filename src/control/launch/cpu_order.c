@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { KEYS = 5 };
 
@@ -45,17 +46,27 @@ static void rank_scattered(struct ranked *cpus, size_t count)
     }
 }
 
+/* In compact order. The caller frees them. */
+static struct ranked *rank(const struct topology *topology, const struct cpu_list *among, size_t *found)
+{
+    struct ranked *cpus = calloc(topology->cpu_count + 1, sizeof(*cpus));
+    *found = 0;
+    if (!cpus)
+        return NULL;
+    for (const struct topology_cpu *cpu = topology->cpus; cpu < topology->cpus + topology->cpu_count; cpu++)
+        if (cpu_list_has(among, cpu->number))
+            cpus[(*found)++] = (struct ranked){cpu, {cpu->package, cpu->node, cpu->core, cpu->number}};
+    qsort(cpus, *found, sizeof(*cpus), by_keys);
+    return cpus;
+}
+
 int cpus_choose(const struct topology *topology, const struct cpu_list *among, enum cpu_order order,
                 size_t count, struct cpu_list *chosen)
 {
-    struct ranked *cpus = calloc(topology->cpu_count + 1, sizeof(*cpus));
+    size_t found;
+    struct ranked *cpus = rank(topology, among, &found);
     if (!cpus)
         return fail_no_memory();
-    size_t found = 0;
-    for (const struct topology_cpu *cpu = topology->cpus; cpu < topology->cpus + topology->cpu_count; cpu++)
-        if (cpu_list_has(among, cpu->number))
-            cpus[found++] = (struct ranked){cpu, {cpu->package, cpu->node, cpu->core, cpu->number}};
-    qsort(cpus, found, sizeof(*cpus), by_keys);
     if (order == ORDER_SCATTER) {
         rank_scattered(cpus, found);
         qsort(cpus, found, sizeof(*cpus), by_keys);
@@ -63,6 +74,27 @@ int cpus_choose(const struct topology *topology, const struct cpu_list *among, e
     *chosen = (struct cpu_list){0};
     for (size_t i = 0; i < found && i < count; i++)
         cpu_list_add(chosen, cpus[i].cpu->number);
+    free(cpus);
+    return 0;
+}
+
+int cpus_share_out(const struct topology *topology, const struct cpu_list *among, size_t count,
+                   struct cpu_list *shares)
+{
+    size_t found;
+    struct ranked *cpus = rank(topology, among, &found);
+    if (!cpus)
+        return fail_no_memory();
+    size_t cores = 0;
+    for (size_t i = 0; i < found; i++)
+        cores += !i || cpus[i].cpu->core != cpus[i - 1].cpu->core;
+    size_t each = (cores >= count ? cores : found) / count;
+    memset(shares, 0, count * sizeof(*shares));
+    for (size_t i = 0, unit = 0; i < found; i++) {
+        unit += i && (cores < count || cpus[i].cpu->core != cpus[i - 1].cpu->core);
+        if (unit < each * count)
+            cpu_list_add(&shares[unit / each], cpus[i].cpu->number);
+    }
     free(cpus);
     return 0;
 }

@@ -12,3 +12,9 @@ enum cpu_order {
 /* The first `count` of those `among` the topology's; fewer if there are no more. Returns 0 or -ENOMEM. */
 int cpus_choose(const struct topology *topology, const struct cpu_list *among, enum cpu_order order,
                 size_t count, struct cpu_list *chosen);
+/*
+ * Gives each of `count` shares as many neighbouring cores as the others; or as many CPUs, where the cores are
+ * too few. The shares are empty if even those are.
+ */
+int cpus_share_out(const struct topology *topology, const struct cpu_list *among, size_t count,
+                   struct cpu_list *shares);
