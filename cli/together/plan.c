@@ -24,8 +24,7 @@ void study_note(struct study *study, const char *format, ...)
 
 static int check_options(const struct arguments *arguments)
 {
-    static const char *const known[] = {"together", "cpus",         "runs",     "warmup", "shell",
-                                        "meter",    "meter-period", "estimate", "json",   "csv"};
+    static const char *const known[] = {"together", "cpus",         "runs",     "warmup", "meter",    "meter-period", "estimate", "json",   "csv"};
     for (size_t i = 0; i < arguments->option_count; i++) {
         bool is_known = false;
         for (size_t k = 0; k < COUNT_OF(known); k++)
@@ -46,14 +45,14 @@ static int parse_rounds(const struct arguments *arguments, const char *name, int
     return 0;
 }
 
-static int plan_job(struct study *study, size_t index, const char *line, const char *shell)
+static int plan_job(struct study *study, size_t index, const char *line)
 {
     struct lane *lane = &study->lanes[index];
     if (!line[strspn(line, " \t\r\n")])
         return fail(EINVAL, "command %c is empty", lane_letter(index));
     lane->line = line;
-    return shell || !job_from_words(&lane->job, line, &study->pool)
-               ? job_from_shell(&lane->job, line, shell, &study->pool)
+    return !job_from_words(&lane->job, line, &study->pool)
+               ? job_from_shell(&lane->job, line, NULL, &study->pool)
                : 0;
 }
 
@@ -141,7 +140,7 @@ int study_plan(struct study *study, const struct arguments *arguments)
     if (result == 0)
         result = parse_rounds(arguments, "runs", 1, &study->runs);
     for (size_t i = 0; result == 0 && i < count; i++)
-        result = plan_job(study, i, arguments->operands[i], option_value(arguments, "shell"));
+        result = plan_job(study, i, arguments->operands[i]);
     struct topology topology;
     if (result == 0)
         result = topology_read(&topology, &study->pool);
