@@ -5,7 +5,8 @@ BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libdw
 	'libcurl4-openssl-dev|libcurl4-gnutls-dev'
 BENCH_PACKAGES = $(BUILD_PACKAGES) python3 time xz-utils 'linux-perf|linux-tools-generic'
 TEST_PACKAGES = $(BENCH_PACKAGES) g++ clang libcmocka-dev python3-pytest python3-pytest-xdist locales tmux \
-	libpfm4-dev libpapi-dev librocm-smi-dev libdrm-dev snmpsim openssl libopenblas-dev
+	libpfm4-dev libpapi-dev librocm-smi-dev libdrm-dev snmpsim openssl libopenblas-dev libjemalloc2 \
+	libtcmalloc-minimal4 libmimalloc2.0
 CROSS_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross \
 	qemu-user
 RIG_PACKAGES = qemu-system-arm qemu-system-x86 seabios ipxe-qemu acpica-tools cpio

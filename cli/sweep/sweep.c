@@ -7,6 +7,7 @@
 #include "output.h"
 #include "sensor_options.h"
 #include "sweep/schedule.h"
+#include "together/together.h"
 
 #include <errno.h>
 #include <string.h>
@@ -163,6 +164,10 @@ static int measure(struct sweep *sweep, const struct arguments *arguments)
 static int sweep_main(const struct arguments *arguments)
 {
     static const struct renderers forms = {sweep_text, sweep_json, sweep_csv};
+    if (option_value(arguments, "together"))
+        return together_main(arguments);
+    if (option_value(arguments, "cpus"))
+        return complain(EXIT_ERROR, "--cpus is for --together; a sweep takes --set affinity=LIST");
     const char *save = option_value(arguments, "save");
     struct sweep sweep = {0};
     int status = 0;
@@ -209,6 +214,7 @@ const struct command command_sweep = {
             {0, "confirm", "N", "take at most N fresh pairs to confirm a choice; 20 by default"},
             {0, "per-region", NULL, "choose for each region of the program"},
             {0, "save", "FILE", "write the best settings, for `ergmeter run --settings`"},
+            TOGETHER_OPTIONS,
             SENSOR_OPTIONS,
             OPTION_JSON,
             OPTION_CSV,

@@ -143,7 +143,7 @@ int study_plan(struct study *study, const struct arguments *arguments)
         result = plan_job(study, i, arguments->operands[i]);
     struct topology topology;
     if (result == 0)
-        result = topology_read(&topology, &study->pool);
+        result = launch_topology(&topology, &study->pool);
     if (result == 0)
         result = option_value(arguments, "cpus") ? place_as_given(study, arguments)
                                                  : place_by_topology(study, &topology);

@@ -230,7 +230,8 @@ int study_run(struct study *study, const struct arguments *arguments, struct out
                    "A command left processes running. They were killed, and their work is not counted.");
     meter_close(&rounds.meter);
     *interrupt = rounds.launchers->interrupt;
+    const char *error = result < 0 ? pool_string(&study->pool, erg_error()) : NULL;
     launchers_close(rounds.launchers, study->count);
     study->interrupted = result == -EINTR;
-    return study->interrupted ? 0 : result;
+    return study->interrupted || !error ? 0 : fail(-result, "%s", error);
 }

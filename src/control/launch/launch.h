@@ -45,3 +45,6 @@ int launch_add(struct launch_plan *plan, const char *name, const char *value);
  */
 int launch_plan(struct launch_plan *plan, const char *program, struct change_list *changes);
 void launch_free(struct launch_plan *plan);
+
+/* The topology that placing goes by. Where sysfs shows none, each CPU that is allowed counts as a core. */
+int launch_topology(struct topology *topology, struct pool *pool);

@@ -212,13 +212,27 @@ static int plan_numa_policy(struct placing *placing)
     return 0;
 }
 
+int launch_topology(struct topology *topology, struct pool *pool)
+{
+    int result = topology_read(topology, pool);
+    if (result == 0)
+        return 0;
+    struct cpu_list cpus = allowed_cpus();
+    *topology = (struct topology){.online = cpus, .assumed = cpus, .package_count = 1};
+    topology->cpus = pool_alloc(pool, (size_t)cpu_list_count(&cpus) * sizeof(*topology->cpus));
+    for (int cpu = -1; topology->cpus && (cpu = cpu_list_next(&cpus, cpu)) >= 0;)
+        topology->cpus[topology->cpu_count++] =
+            (struct topology_cpu){.number = cpu, .core = (int)topology->core_count++, .node = -1};
+    return topology->cpus ? 0 : fail_no_memory();
+}
+
 int launch_plan_placement(struct launch_plan *plan, struct change_list *changes)
 {
     if (!plan->given[LAUNCH_AFFINITY] && !plan->given[LAUNCH_THREADS] && !plan->given[LAUNCH_NUMA_POLICY])
         return 0;
     struct pool pool = {0};
     struct placing placing = {.plan = plan, .changes = changes};
-    int result = topology_read(&placing.topology, &pool);
+    int result = launch_topology(&placing.topology, &pool);
     if (result == 0) {
         find_usable(&placing);
         result = plan_cpus(&placing);
