@@ -113,6 +113,7 @@ static int remove_tree(const char *folder, const char *refuge)
         return 0;
     if (errno != EBUSY && errno != ENOTEMPTY)
         return -errno;
+    move_all(folder, refuge);
     struct pool pool = {0};
     struct names entries = {0};
     sys_list(&pool, &entries, "%s", folder);
@@ -124,7 +125,6 @@ static int remove_tree(const char *folder, const char *refuge)
             unlink(full);
     }
     pool_free(&pool);
-    move_all(folder, refuge);
     return rmdir(full_path(full, folder, "")) == 0 ? 0 : -errno;
 }
 

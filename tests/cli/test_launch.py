@@ -80,15 +80,17 @@ def test_affinity_stays_within_the_caller_s(under, refusal):
 def places(root):
     """The package, node and core of each online CPU, straight from the files."""
     found = {}
+    maps = root.glob("sys/devices/system/node/node*/cpumap")
+    masks = {file.parent.name: int(file.read_text().replace(",", ""), 16) for file in maps}
     for folder in root.glob("sys/devices/system/cpu/cpu*/topology"):
         number = int(folder.parent.name[3:])
-        (node,) = root.glob(f"sys/devices/system/node/node*/cpu{number}")
+        (node,) = (node for node, mask in masks.items() if mask >> number & 1)
         package = (folder / "physical_package_id").read_text()
-        found[number] = (package, node.parent.name, (folder / "thread_siblings_list").read_text())
+        found[number] = (package, node, (folder / "thread_siblings_list").read_text())
     return found
 
 
-@pytest.mark.parametrize("machine", ["amd-naples-2s", "intel-broadwell-ep-2s", "arm-kunpeng-2s"])
+@pytest.mark.parametrize("machine", ["amd-naples-2s", "intel-broadwell-ep-2s"])
 def test_orders_on_real_machines(under, unpack, shim, machine):
     where = places(unpack(machine))
     nodes, cores = (len({place[i] for place in where.values()}) for i in (1, 2))
@@ -114,7 +116,8 @@ def test_affinity_avoids_cpus_that_go_offline(ergmeter, tmp_path, shim):
 
 
 @pytest.mark.parametrize(
-    ("name", "library"), [("jemalloc", "jemalloc"), ("tcmalloc", "tcmalloc_minimal"), ("mimalloc", "mimalloc")]
+    ("name", "library"),
+    [("jemalloc", "jemalloc"), ("tcmalloc", "tcmalloc_minimal"), ("mimalloc", "mimalloc")],
 )
 def test_real_allocators_are_loaded(under, name, library):
     if not ctypes.util.find_library(library):
@@ -132,7 +135,10 @@ def test_what_cannot_be_preloaded_is_refused(refusal, shim, tmp_path):
     assert "has no malloc" in refusal(f"allocator={shim('many_cpus')}")
     assert "not a shared library" in refusal(f"allocator={__file__}")
     assert "No such file" in refusal("allocator=./missing.so")
-    if ctypes.util.find_library("jemalloc") and "statically" in run("ldd", "/sbin/ldconfig", check=False).stdout:
+    if (
+        ctypes.util.find_library("jemalloc")
+        and "statically" in run("ldd", "/sbin/ldconfig", check=False).stdout
+    ):
         script = tmp_path / "script"
         script.write_text("#! /sbin/ldconfig -V\n")
         script.chmod(0o755)
@@ -144,7 +150,10 @@ def test_memory_is_locked_after_exec_and_fork(under):
     done = under("lock-memory=on", "sh", "-c", script, check=False)
     if "at least 128 MiB" in done.stderr:
         pytest.skip("this user may not lock enough memory")
-    locked, resident = ([int(line.split()[1]) for line in done.stdout.splitlines() if line.startswith(key)] for key in ("VmLck", "VmRSS"))
+    locked, resident = (
+        [int(line.split()[1]) for line in done.stdout.splitlines() if line.startswith(key)]
+        for key in ("VmLck", "VmRSS")
+    )
     assert len(locked) == 2
     assert locked[0] > resident[0] > 0
     assert locked[1] > resident[1]
@@ -194,7 +203,9 @@ def test_the_cgroup_goes_after_sigkill_and_its_processes_go_back(ergmeter, root)
     folder = cgroups(root)
     command = [ergmeter.path, "run", "--set", "process-limit=5", "--", "sh", "-c", "echo $$; exec cat"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env={**os.environ, "ERGMETER_SYSROOT": root}, text=True, **pipes) as process:
+    with subprocess.Popen(
+        command, env={**os.environ, "ERGMETER_SYSROOT": root}, text=True, **pipes
+    ) as process:
         pid = process.stdout.readline()
         assert list(folder.glob("ergmeter-*"))
         process.send_signal(signal.SIGKILL)

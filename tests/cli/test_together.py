@@ -73,7 +73,12 @@ def test_commands_get_whole_cores_of_one_package(together, unpack, shim):
 def test_failures_and_mistakes_are_named(together):
     cases = {
         "command B, 'echo why; exit 3', failed with exit status 3. Its output:\nwhy": [
-            *ONE_CPU, "--warmup", 1, "sleep 60", "echo why; exit 3"],
+            *ONE_CPU,
+            "--warmup",
+            1,
+            "sleep 60",
+            "echo why; exit 3",
+        ],
         "takes 2 to 26 commands": ["true"],
         "command B is empty": ["true", " "],
         "once for each of the 2": ["--cpus", CPU, "true", "true"],
