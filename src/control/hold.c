@@ -231,7 +231,7 @@ static bool wakes_any(const struct batch *batch)
 {
     for (const struct knob_write *write = batch->writes; write < batch->writes + batch->count; write++)
         if (write->value && write->driver->stage &&
-            write->driver->stage(write->address, NULL, write->value) == STAGE_WAKE)
+            write->driver->stage(write->address, NULL, write->value) <= STAGE_WAKE)
             return true;
     return false;
 }

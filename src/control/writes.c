@@ -81,7 +81,7 @@ int writes_apply(struct knob_write *writes, size_t count, enum knob_stage last, 
     for (struct knob_write *write = writes; write < writes + count; write++)
         if (write->value && !write->is_tried)
             write->stage = stage_of(write);
-    for (enum knob_stage stage = STAGE_WAKE; stage <= last; stage++) {
+    for (enum knob_stage stage = STAGE_THREADS; stage <= last; stage++) {
         bool wrote = false;
         for (struct knob_write *write = writes; write < writes + count; write++) {
             if (!write->value || write->is_tried || write->stage > stage)
@@ -139,7 +139,7 @@ static bool restore_once(struct knob_write *writes, size_t count, bool sleepers,
     for (struct knob_write *write = writes; write < writes + count; write++)
         write->is_tried = write->is_done || !is_among(write, sleepers);
     look_again(writes, count);
-    for (enum knob_stage stage = STAGE_WAKE; stage <= (sleepers ? STAGE_SLEEP : STAGE_ENABLE); stage++) {
+    for (enum knob_stage stage = STAGE_THREADS; stage <= (sleepers ? STAGE_SLEEP : STAGE_ENABLE); stage++) {
         bool wrote = false;
         for (struct knob_write *write = writes; write < writes + count; write++) {
             if (write->is_tried || write->stage > stage)
