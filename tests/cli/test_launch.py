@@ -80,13 +80,14 @@ def test_affinity_stays_within_the_caller_s(under, refusal):
 def places(root):
     """The package, node and core of each online CPU, straight from the files."""
     found = {}
-    maps = root.glob("sys/devices/system/node/node*/cpumap")
-    masks = {file.parent.name: int(file.read_text().replace(",", ""), 16) for file in maps}
+    nodes = {}
+    for file in root.glob("sys/devices/system/node/node*/cpulist"):
+        for span in (part.split("-") for part in file.read_text().split(",")):
+            nodes |= dict.fromkeys(range(int(span[0]), int(span[-1]) + 1), file.parent.name)
     for folder in root.glob("sys/devices/system/cpu/cpu*/topology"):
         number = int(folder.parent.name[3:])
-        (node,) = (node for node, mask in masks.items() if mask >> number & 1)
         package = (folder / "physical_package_id").read_text()
-        found[number] = (package, node, (folder / "thread_siblings_list").read_text())
+        found[number] = (package, nodes[number], (folder / "thread_siblings_list").read_text())
     return found
 
 

@@ -21,7 +21,7 @@ class Guest:
     def __init__(self, script, build, packages=""):
         self.script = script
         self.packages = packages
-        patterns = ["ergmeter", "libergmeter.so.?", "tests/programs/*", "tests/shims/*"]
+        patterns = ["ergmeter", "ergmeter-*.so", "libergmeter.so.?", "tests/programs/*", "tests/shims/*"]
         self.files = {path.name: path for pattern in patterns for path in build.glob(pattern)}
 
     def __call__(self, *command, env=None, files=(), check=False):
