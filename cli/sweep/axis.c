@@ -103,7 +103,7 @@ static int add_item(struct parser *parser, const char *item)
     if (!dots || !parser->unit)
         return add_value(parser, item);
     const char *colon = strchrnul(dots, ':');
-    double from, to, step = 1;
+    double from = 0, to = 0, step = 1;
     int result = parse_number(parser, pool_printf(parser->pool, "%.*s", (int)(dots - item), item), &from);
     if (result == 0)
         result =

@@ -200,11 +200,11 @@ static int take_header(struct sweep_log *log, const json_t *header)
         return fail(EPROTO, "%s has format %g, and this version of ergmeter reads format %d", log->path,
                     member_number(header, "format", 0), LOG_FORMAT);
     log->seed = (uint32_t)json_integer_value(json_object_get(header, "seed"));
-    log->aim = (struct aim){.max_slowdown = fmax(0, member_number(aim, "max_slowdown", 0)),
+    log->aim = (struct aim){.max_slowdown = member_number(aim, "max_slowdown", -1),
                             .per_region = json_is_true(json_object_get(aim, "per_region"))};
     log->aim.goal_is_given = goal_named(member_string(aim, "goal"), &log->aim.goal);
     log->aim.most_pairs = (size_t)fmin(MOST_RUNS, fmax(1, member_number(aim, "confirm", 1)));
-    return 0;
+    return log->aim.max_slowdown < 0 ? fail(EPROTO, "line 1 of %s is damaged", log->path) : 0;
 }
 
 static int check_same(const struct sweep_log *log, const json_t *found, json_t *wanted)

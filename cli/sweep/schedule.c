@@ -93,7 +93,7 @@ static int run_point(struct schedule *schedule, size_t point, struct trial *tria
 static int warm_up(struct schedule *schedule)
 {
     int result = 0;
-    for (struct trial trial; result == 0 && schedule->warmup; schedule->warmup--) {
+    for (struct trial trial = {0}; result == 0 && schedule->warmup; schedule->warmup--) {
         if (schedule->on_terminal)
             show(schedule, "warming up");
         result = run_point(schedule, schedule->grid->default_point, &trial);
@@ -107,7 +107,7 @@ static int measure(struct schedule *schedule, size_t point, size_t round)
     size_t lacking = runs_lacking(schedule, point);
     if (!lacking || schedule->log->points[point].count > round)
         return 0;
-    struct trial trial;
+    struct trial trial = {0};
     int result = warm_up(schedule);
     double start = clock_seconds();
     if (result == 0)
