@@ -6,6 +6,7 @@
 #include "os/process.h"
 #include "os/switch_watch.h"
 #include "regions/sweep.h"
+#include "run/governed.h"
 #include "run/repeat.h"
 #include "run/tuning.h"
 #include "sensor_options.h"
@@ -33,6 +34,7 @@ struct run {
     struct recorder recorder;
     struct repeat repeat;
     struct tuning tuning;
+    struct governed governed;
     struct switch_watch warm_event;
 };
 
@@ -165,6 +167,8 @@ static int open_all(struct run *run, const struct arguments *arguments)
     if (result == 0)
         result = meter_open(&run->meter, &target, run->subject.command ? BOARD_SHARED : BOARD_PRIVATE);
     if (result == 0)
+        result = governed_start(&run->governed, &run->subject, &run->tuning.settings, run->tuning.hold);
+    if (result == 0)
         result = recorder_open(recorder, &run->meter, &run->summary, folder);
     if (result == 0)
         tuning_describe(&run->tuning, recorder);
@@ -226,6 +230,8 @@ static int measure(struct run *run, const struct arguments *arguments)
         sweep_vouch(&run->meter.board, child);
     meter_stop(&run->meter);
     recorder_gather(&run->recorder);
+    if (governed_finish(&run->governed, &run->recorder.run.tuning) < 0)
+        recorder_warn(&run->recorder, pool_string(&run->recorder.pool, erg_error()));
     result = repeat_passes(&run->repeat, &run->recorder, &run->subject);
     if (result == 0)
         tuning_restore(&run->tuning, &run->recorder);
@@ -240,12 +246,15 @@ static int run_main(const struct arguments *arguments)
     int result = make_plan(&run.plan, arguments);
     if (result == 0)
         result = tuning_plan(&run.tuning, arguments);
+    if (result == 0)
+        result = governed_plan(&run.governed, arguments, &run.tuning.settings);
     if (result == 0) {
         result = subject_prepare(&run.subject, arguments->operands, run.plan.pid);
         if (result == 0)
             result = open_all(&run, arguments);
         if (result == 0)
             result = measure(&run, arguments);
+        result = governed_close(&run.governed, result);
         switch_watch_close(&run.warm_event);
         recorder_close(&run.recorder);
         summary_free(&run.summary);
@@ -280,6 +289,7 @@ const struct command command_run = {
             OPTION_SET,
             OPTION_SETTINGS,
             OPTION_ALLOW_MSR,
+            GOVERNOR_OPTIONS,
             SENSOR_OPTIONS,
             SUMMARY_OPTIONS,
             {0}},

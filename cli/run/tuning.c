@@ -22,14 +22,6 @@ static int plan_command(struct tuning *tuning, const char *program)
     return any ? launch_plan(&tuning->launch, program, &tuning->changes) : 0;
 }
 
-static int plan_regions(struct tuning *tuning)
-{
-    struct names regions = settings_regions(&tuning->settings, &tuning->settings.pool);
-    return regions.count
-               ? fail(ENOTSUP, "run cannot apply the settings of a region, such as '%s'", regions.items[0])
-               : 0;
-}
-
 int tuning_plan(struct tuning *tuning, const struct arguments *arguments)
 {
     int error = setting_options_read(&tuning->settings, arguments);
@@ -38,9 +30,7 @@ int tuning_plan(struct tuning *tuning, const struct arguments *arguments)
     error = hold_open(&tuning->hold, HOLD_WHILE_ALIVE);
     if (!error)
         error = settings_plan(&tuning->settings, NULL, &tuning->changes);
-    if (!error)
-        error = plan_command(tuning, arguments->operands[0]);
-    return error ? error : plan_regions(tuning);
+    return error ? error : plan_command(tuning, arguments->operands[0]);
 }
 
 bool tuning_moves_cpus(const struct tuning *tuning)

@@ -49,6 +49,59 @@ ERG_API int erg_settings_restore(erg_settings *applied);
 ERG_API int erg_setting_text(const char *name, char *text, size_t size);
 ERG_API int erg_setting_number(const char *name, double *number);
 
+/* ---- Settings for regions, and the governor ---- */
+
+/*
+ * From now on the settings hold while a region of this name is open. They replace its earlier ones; NULL
+ * removes them. Where threads disagree, the faster value wins. This and erg_tune turn regions on, so call
+ * erg_enable first if it has options.
+ */
+ERG_API int erg_region_settings(const char *region, const char *settings);
+
+enum erg_tune_goal { ERG_TUNE_ENERGY, ERG_TUNE_ENERGY_DELAY };
+
+#define ERG_DEFAULT_MAX_SLOWDOWN 0.05
+
+struct erg_tune_options {
+    size_t size; /* sizeof(struct erg_tune_options) */
+    enum erg_tune_goal goal;
+    double max_slowdown; /* of each region: 0.05 is 5%, and 0 allows none */
+};
+
+/*
+ * Tunes every recurring region until the process ends. NULL asks for the least energy within
+ * ERG_DEFAULT_MAX_SLOWDOWN. If tuning is on already, as under `ergmeter run --tune`, this succeeds and
+ * changes nothing.
+ */
+ERG_API int erg_tune(const struct erg_tune_options *options);
+
+/* A share, with its 95% interval. What is not known is not finite. */
+struct erg_estimate {
+    double value, low, high;
+};
+
+struct erg_tuned_region {
+    const char *name; /* NULL for the whole command */
+    /* "settled", "exploring", "overruled", "too-short", "too-few-calls", "outer", "inner", "fixed" or
+     * "not-entered" */
+    const char *outcome;
+    const char *settings;     /* as erg_region_settings takes them; "" for the default */
+    uint64_t calls;           /* that were tuned */
+    uint64_t overruled_calls; /* of those, by another thread that wanted more speed */
+    unsigned workload_changes;
+    struct erg_estimate saving, slowdown; /* of energy and time at `settings`, against the default */
+    struct erg_estimate overall_saving, overall_slowdown; /* of all measured calls, exploring included */
+};
+
+typedef struct erg_tuning erg_tuning;
+
+/* Copies what the governor has found so far. */
+ERG_API int erg_tuning_read(erg_tuning **tuning);
+ERG_API size_t erg_tuning_count(const erg_tuning *tuning);
+ERG_API const struct erg_tuned_region *erg_tuning_at(const erg_tuning *tuning, size_t index);
+ERG_API int erg_tuning_print(const erg_tuning *tuning, FILE *stream);
+ERG_API void erg_tuning_free(erg_tuning *tuning);
+
 #ifdef __cplusplus
 }
 #endif

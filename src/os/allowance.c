@@ -1,6 +1,7 @@
 #include "os/allowance.h"
 
 #include "os/host.h"
+#include "os/process.h"
 #include "os/sysfs.h"
 
 #include <errno.h>
@@ -19,6 +20,21 @@ struct cpu_list allowed_cpus(void)
 {
     struct cpu_list cpus = {0};
     return sched_getaffinity(0, sizeof(cpus.words), (cpu_set_t *)cpus.words) == 0 ? cpus : host_online_cpus();
+}
+
+bool process_is_confined(pid_t process, struct cpu_list *cpus)
+{
+    struct pool pool = {0};
+    struct pids threads = process_family(&pool, process, true, false);
+    *cpus = (struct cpu_list){0};
+    for (size_t t = 0; t < threads.count; t++) {
+        struct cpu_list own = {0};
+        sched_getaffinity(threads.items[t], sizeof(own.words), (cpu_set_t *)own.words);
+        for (size_t i = 0; i < COUNT_OF(own.words); i++)
+            cpus->words[i] |= own.words[i];
+    }
+    pool_free(&pool);
+    return cpu_list_count(cpus) > 0 && cpu_list_count(cpus) < sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 int thread_pin(int cpu)

@@ -3,8 +3,12 @@
 
 #include "base/cpu_list.h"
 
+#include <sys/types.h>
+
 /* The calling thread's affinity. */
 struct cpu_list allowed_cpus(void);
+/* Gives the CPUs that any thread of a process may run on, and whether those are fewer than all. */
+bool process_is_confined(pid_t process, struct cpu_list *cpus);
 /* How many CPUs' worth of time its cgroups allow; infinite without a quota. */
 double allowed_cpu_quota(void);
 /* The bytes that it could still fill, by the free memory, its cgroups and its own limits. */

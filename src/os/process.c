@@ -63,6 +63,15 @@ bool process_is_down_to(int threads)
            fields[THREAD_COUNT] <= (uint64_t)threads + 1;
 }
 
+bool thread_is_waiting(pid_t thread)
+{
+    char line[512];
+    char state;
+    uint64_t fields[STAT_FIELDS];
+    return sys_read_text(line, sizeof(line), "/proc/%d/task/%d/stat", thread, thread) > 0 &&
+           parse_proc_stat(line, &state, fields) && state != 'R';
+}
+
 bool process_exists(pid_t pid)
 {
     return kill(pid, 0) == 0 || errno != ESRCH;
@@ -119,6 +128,24 @@ struct pids process_family(struct pool *pool, pid_t process, bool threads, bool 
     }
     text_free(&children);
     return threads ? all_threads : processes;
+}
+
+bool process_family_has_open(pid_t process, const char *const *paths)
+{
+    struct pool pool = {0};
+    struct pids family = process_family(&pool, process, false, true);
+    bool has = false;
+    for (size_t i = 0; !has && i < family.count; i++) {
+        struct names open;
+        sys_list(&pool, &open, "/proc/%d/fd", family.items[i]);
+        for (size_t f = 0; !has && f < open.count; f++) {
+            const char *target = sys_resolve(&pool, "/proc/%d/fd/%s", family.items[i], open.items[f]);
+            for (const char *const *path = paths; target && *path; path++)
+                has |= strcmp(target, *path) == 0;
+        }
+    }
+    pool_free(&pool);
+    return has;
 }
 
 uint64_t random_id(void)

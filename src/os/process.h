@@ -18,6 +18,8 @@ int thread_start_background(pthread_t *thread, void *(*run)(void *), void *argum
 /* Whether the main thread has called pthread_exit and only `threads` others are left. */
 bool process_is_down_to(int threads);
 bool process_exists(pid_t pid);
+/* Whether it is known to be neither running nor ready to. */
+bool thread_is_waiting(pid_t thread);
 /* Process ids mean the same only to processes for which this is equal. */
 uint64_t process_id_space(void);
 struct names process_arguments(struct pool *pool);
@@ -30,6 +32,9 @@ struct pids {
 /* The threads of a process, or the process alone; with `descendants`, the same for each of its living ones.
  */
 struct pids process_family(struct pool *pool, pid_t process, bool threads, bool descendants);
+
+/* Whether a process or a descendant has one of these files open. The list ends with NULL. */
+bool process_family_has_open(pid_t process, const char *const *paths);
 
 uint64_t random_id(void);
 

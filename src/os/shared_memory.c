@@ -108,3 +108,9 @@ void bell_ring(_Atomic uint32_t *bell)
     atomic_fetch_add(bell, 1);
     syscall(SYS_futex, bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
+
+void bell_set(_Atomic uint32_t *bell, uint32_t value)
+{
+    atomic_store(bell, value);
+    syscall(SYS_futex, bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}

@@ -30,3 +30,5 @@ bool shared_lock_take(pthread_mutex_t *lock, double seconds);
 /* Sleeps for `seconds`, or until the bell has been rung since it read `seen`. */
 void bell_wait(_Atomic uint32_t *bell, uint32_t seen, double seconds);
 void bell_ring(_Atomic uint32_t *bell);
+/* Rings it by giving it this value. */
+void bell_set(_Atomic uint32_t *bell, uint32_t value);

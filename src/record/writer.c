@@ -207,6 +207,11 @@ int record_write_totals(const char *folder, const struct run_totals *run, uint64
     record_open_line(&json, "totals");
     put_tallies(&json, run->channels, run->tallies, 0);
     record_close_line(&json);
+    if (run->tuning.is_present) {
+        record_open_line(&json, "tuning");
+        tuning_report_put_members(&json, &run->tuning);
+        record_close_line(&json);
+    }
     for (size_t i = 0; i < run->warnings.count; i++)
         put_warning(&json, run->warnings.items[i], 1);
     if (run->ended) {

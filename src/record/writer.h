@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "os/sysfs.h"
+#include "record/tuning.h"
 #include "regions/snapshot.h"
 
 enum { RECORD_FORMAT = 1 };
@@ -29,6 +30,7 @@ struct run_totals {
     double start;        /* seconds since 1970 */
     unsigned passes;     /* how often --repeat-to-fit ran the command; 0 without it */
     struct run_settings settings;
+    struct tuning_report tuning;
     bool ended;
     int exit_status; /* -1 for none */
     int signal;      /* that killed it, or 0 */

@@ -51,7 +51,7 @@ static __attribute__((noinline)) void open_after_upkeep(struct region_thread *th
         else
             thread_settle(thread);
         if (thread->is_marked)
-            marks_note(&thread->marker, node);
+            thread_note_edge(thread, node);
         now = clock_ticks();
     }
     if (!node->listed)

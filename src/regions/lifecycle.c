@@ -177,6 +177,18 @@ int lifecycle_enable(const char *channels, const char *folder)
     return enable(&(struct session_config){.channels = channels, .folder = folder});
 }
 
+int lifecycle_follow(struct desk *desk)
+{
+    int result = lifecycle_enable(NULL, NULL);
+    struct session *current = result < 0 ? NULL : lifecycle_session();
+    if (!current)
+        return result;
+    followers_use(desk);
+    /* News brings the threads that already have regions to the slow path. */
+    atomic_fetch_add(&current->meter.board.header->generation, 1);
+    return 0;
+}
+
 /* Setting the variable asks for a record. Where none can be written, only standard error can say so. */
 static void report_failure(void)
 {
@@ -203,8 +215,11 @@ __attribute__((constructor(101))) static void start_from_environment(void)
         return;
     const char *profiler = secure_getenv(MARKS_VARIABLE);
     bool is_profiled = profiler && marks_join(profiler);
+    const char *governor = secure_getenv(DESK_VARIABLE);
+    if (governor)
+        followers_use(desk_join(governor));
     if (!wanted.folder || !*wanted.folder) {
-        if (!is_profiled)
+        if (!is_profiled && !followers_desk())
             return;
         wanted = (struct session_config){.channels = "wall-time", .lenient = true};
     }

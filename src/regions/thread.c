@@ -117,7 +117,7 @@ struct region_thread *thread_create(struct session *session)
     tree->thread = thread_id();
     pthread_getname_np(pthread_self(), tree->thread_name, sizeof(tree->thread_name));
     take_seat(thread);
-    thread->is_marked = marks_are_wanted();
+    thread->is_marked = marks_are_wanted() || followers_desk();
     if (thread->is_marked)
         thread->edge_due = 0;
     for (size_t i = 0; i < layout->counters.group_count; i++)
@@ -136,13 +136,26 @@ void thread_exit(struct region_thread *thread)
             reader->source->close(reader->reader);
     if (thread->builder.tree->seat >= 0)
         seat_leave(board_seat(thread->layout.board, (size_t)thread->builder.tree->seat));
+    follower_free(thread->follower);
     builder_finish(&thread->builder);
     pool_free(&thread->pool);
     exited_add(thread);
 }
 
+void thread_note_edge(struct region_thread *thread, const struct node *innermost)
+{
+    if (marks_are_wanted())
+        marks_note(&thread->marker, innermost);
+    follower_note(&thread->follower, innermost);
+}
+
 void thread_settle(struct region_thread *thread)
 {
+    /* A governor that starts late comes as news: see lifecycle_follow. */
+    if (!thread->is_marked && followers_desk()) {
+        thread->is_marked = true;
+        thread->edge_due = 0;
+    }
     struct tree *tree = thread->builder.tree;
     uint32_t generation = atomic_load(thread->generation);
     /* Whoever holds the lock is settling. This thread never waits: it tries again at its next edge. */
@@ -182,7 +195,7 @@ void thread_read_sensors(struct region_thread *thread, bool long_call_ended)
         read_sensors(thread, long_call_ended);
         return;
     }
-    marks_note(&thread->marker, thread->top);
+    thread_note_edge(thread, thread->top);
     if (long_call_ended || (thread->sensors_due != UINT64_MAX && clock_ticks() >= thread->sensors_due)) {
         read_sensors(thread, long_call_ended);
         thread->sensors_due = thread->edge_due;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "regions/builder.h"
+#include "regions/follower.h"
 #include "regions/marks.h"
 #include "regions/settle.h"
 
@@ -35,10 +36,11 @@ struct region_thread {
     struct node *last_kept;
     uint64_t ignored_depth, ignored_names;
     _Atomic int64_t unseated_clock;
-    /* Under `ergmeter profile --region`, edge_due stays 0 to bring every edge to the slow path. */
+    /* Under `profile --region` or the governor, edge_due stays 0 to bring every edge to the slow path. */
     bool is_marked;
     uint64_t sensors_due;
     struct marker marker;
+    struct follower *follower;
     struct pool pool;
     struct region_thread *next_exited;
 };
@@ -48,6 +50,8 @@ struct region_thread *thread_create(struct session *session);
 /* By the thread itself, once its regions are closed. Its tree stays with the session. */
 void thread_exit(struct region_thread *thread);
 
+/* For a marked thread: tells the profiler and the governor which region is the innermost from now on. */
+void thread_note_edge(struct region_thread *thread, const struct node *innermost);
 /* Takes what the ledgers have credited. */
 void thread_settle(struct region_thread *thread);
 /* Reads the sensors that are due, or all that can be read here if a long call has just ended; then settles.

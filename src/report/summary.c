@@ -138,6 +138,7 @@ void summary_add_run(struct summary *summary, const struct run_totals *run)
     copy->subject = pool_string(pool, run->subject);
     copy->sysroot = pool_string(pool, run->sysroot);
     copy->settings = copy_settings(&run->settings, pool);
+    copy->tuning = tuning_report_copy(&run->tuning, pool);
     copy->warnings = (struct names){0};
     summary->sysroot = copy->sysroot ? copy->sysroot : summary->sysroot;
     summary->incomplete |= !run->ended || run->signal;
@@ -235,11 +236,21 @@ void summary_add_regions(struct summary *summary, const struct snapshot *snapsho
     summary->incomplete |= !snapshot->complete;
 }
 
+const struct tuning_report *summary_tuning(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->run_count; i++)
+        if (summary->runs[i].tuning.is_present)
+            return &summary->runs[i].tuning;
+    return NULL;
+}
+
 int summary_finish(struct summary *summary)
 {
     if (!summary_settings(summary))
         summary_warn(summary, "the merged runs were made under different settings", 1);
     summary_merge_runs(summary);
+    if (summary_tuning(summary) && summary->distinct_runs > 1)
+        summary_warn(summary, "what the governor did is shown for only one of the merged runs", 1);
     for (size_t i = 0; i < COUNT_OF(work_channels); i++) {
         struct channel *channel = channel_set_put(&summary->channels, &work_channels[i]);
         if (channel)

@@ -69,6 +69,9 @@ void summary_free(struct summary *summary);
 /* Those of every run; NULL if the runs differ. */
 const struct run_settings *summary_settings(const struct summary *summary);
 
+/* NULL if no run had a governor. */
+const struct tuning_report *summary_tuning(const struct summary *summary);
+
 /* Depth first, from a root. NULL at the end. */
 const struct region *region_next(const struct region *region);
 size_t region_count(const struct region *root);

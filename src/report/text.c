@@ -227,5 +227,9 @@ void render_summary_text(const struct summary *summary, struct text_style style,
         text_add(out, "\n");
         render_regions_text(summary, style, out);
     }
+    if (summary_tuning(summary)) {
+        text_add(out, "\n");
+        render_tuning_text(summary_tuning(summary), summary->sysroot, out);
+    }
     render_warnings_text(summary, out);
 }

@@ -14,6 +14,7 @@ struct text_style {
 void render_summary_text(const struct summary *summary, struct text_style style, struct text *out);
 /* The merged tree, then each thread's if the summary has them. */
 void render_regions_text(const struct summary *summary, struct text_style style, struct text *out);
+void render_tuning_text(const struct tuning_report *tuning, bool is_simulated, struct text *out);
 void render_sysroot_text(const struct summary *summary, struct text *out);
 void render_warnings_text(const struct summary *summary, struct text *out);
 

@@ -22,8 +22,10 @@
  *     -o           inside a region `main`, with each iteration a region `step`
  *     -x           hides from the monotonic clock in erg_end how late a sleep ended, as if nothing else ran
  *     -p           prints a line for each call: the phase, the least and the most f in it, and f after it
+ *     -g           calls erg_tune, inside `main` with -o, and prints its findings at the end
+ *     -s SETTINGS  gives the last PHASE these with erg_region_settings
  */
-#include <ergmeter.h>
+#include <ergmeter/tune.h>
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -47,7 +49,8 @@ static const double SLICE = 5e-3, BRIEF = 1e-4;
 static int root;
 static long iterations = 10;
 static double length = 10e-3;
-static bool in_threads, in_processes, has_outer, is_exact, prints;
+static bool in_threads, in_processes, has_outer, is_exact, prints, tunes;
+static const char *settings;
 static pthread_barrier_t barrier;
 static _Thread_local long long last_ns, hidden_ns;
 
@@ -190,7 +193,7 @@ static void run_side_by_side(char **phases, int count)
 
 int main(int argc, char **argv)
 {
-    for (int option; (option = getopt(argc, argv, "n:l:tfoxp")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "n:l:tfoxpgs:")) != -1;) {
         if (option == '?')
             return 2;
         iterations = option == 'n' ? strtol(optarg, NULL, 10) : iterations;
@@ -200,6 +203,8 @@ int main(int argc, char **argv)
         has_outer |= option == 'o';
         is_exact |= option == 'x';
         prints |= option == 'p';
+        tunes |= option == 'g';
+        settings = option == 's' ? optarg : settings;
     }
     char *both[] = {(char[]){"compute"}, (char[]){"memory"}};
     char **phases = optind < argc ? argv + optind : both;
@@ -210,13 +215,24 @@ int main(int argc, char **argv)
         fprintf(stderr, "simulated_phases needs ERGMETER_SYSROOT, and at most %d phases\n", MOST_PHASES);
         return 2;
     }
+    if (tunes)
+        erg_enable(NULL);
     if (has_outer)
         erg_begin("main");
+    if ((settings && erg_region_settings(phases[count - 1], settings) < 0) || (tunes && erg_tune(NULL) < 0)) {
+        fprintf(stderr, "%s\n", erg_error());
+        return 1;
+    }
     if (in_threads || in_processes)
         run_side_by_side(phases, count);
     else
         iterate(phases, count);
     if (has_outer)
         erg_end("main");
+    erg_tuning *tuning;
+    if (tunes && erg_tuning_read(&tuning) == 0) {
+        erg_tuning_print(tuning, stderr);
+        erg_tuning_free(tuning);
+    }
     return 0;
 }

@@ -179,6 +179,12 @@ bool export_json(const struct summary *summary, FILE *stream)
     start_line(&writer);
     put_regions(&writer, summary, &summary->root);
     put_findings(&writer, summary);
+    if (summary_tuning(summary)) {
+        start_line(&writer);
+        json_object_open(json, "tuning");
+        tuning_report_put_members(json, summary_tuning(summary));
+        json_object_close(json);
+    }
     if (summary->by_thread)
         put_threads(&writer, summary);
     if (summary->series.count) {

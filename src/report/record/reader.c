@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "report/record/lines.h"
+#include "report/record/read_tuning.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -76,6 +77,8 @@ static void read_totals(struct summary *summary, struct record_file *file)
         if (strcmp(type, "totals") == 0) {
             run.tallies = record_file_tallies(file, &pool);
             tally_count = file->channels.count;
+        } else if (strcmp(type, "tuning") == 0) {
+            run.tuning = read_tuning(file->line, &pool);
         } else if (strcmp(type, "warning") == 0) {
             read_warning(summary, file);
         } else if (strcmp(type, "end") == 0) {

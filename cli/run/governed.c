@@ -1,0 +1,90 @@
+#include "run/governed.h"
+
+#include "base/error.h"
+#include "base/quantity.h"
+#include "run/self_contained.h"
+
+#include <string.h>
+
+static int refuse_without_progress(const char *regions, const char *instructions)
+{
+    return fail(ENODATA,
+                "cannot tune without a measure of progress: %s, and instructions cannot be counted: %s. Mark "
+                "what recurs with erg_begin and erg_end, or use `ergmeter sweep`",
+                regions, instructions);
+}
+
+int governed_plan(struct governed *governed, const struct arguments *arguments,
+                  const struct settings *settings)
+{
+    const char *goal = option_value(arguments, "tune");
+    const char *bound = option_value(arguments, "max-slowdown");
+    if (bound && !goal)
+        return fail(EINVAL, "--max-slowdown goes with --tune");
+    governed->is_needed = governed->tunes = goal;
+    for (size_t i = 0; i < settings->count; i++)
+        governed->is_needed |= settings->items[i].region != NULL;
+    const char *subject = goal ? "--tune" : "a setting for a region";
+    if (governed->is_needed && (!arguments->operand_count || option_value(arguments, "pid")))
+        return fail(EINVAL, "%s needs a command of its own, and does not go with -p", subject);
+    if (governed->is_needed && option_value(arguments, "repeat-to-fit"))
+        return fail(EINVAL, "%s does not go with --repeat-to-fit", subject);
+    if (!goal)
+        return 0;
+    governed->goal =
+        strcmp(goal, tuning_goal_names[ERG_TUNE_ENERGY]) == 0 ? ERG_TUNE_ENERGY : ERG_TUNE_ENERGY_DELAY;
+    if (strcmp(goal, tuning_goal_names[governed->goal]) != 0)
+        return fail(EINVAL, "--tune takes energy or energy-delay, not '%s'", goal);
+    governed->max_slowdown = ERG_DEFAULT_MAX_SLOWDOWN;
+    return bound ? percent_parse(bound, &governed->max_slowdown) : 0;
+}
+
+int governed_start(struct governed *governed, struct subject *subject, const struct settings *settings,
+                   struct hold *hold)
+{
+    if (!governed->is_needed)
+        return 0;
+    governed->command = (struct target){TARGET_COMMAND, subject->child, .command = &subject->launch->times};
+    const struct setup *setup = &subject->launch->setup;
+    struct governor_config config = {hold, &governed->command, setup->pins ? &setup->cpus : NULL};
+    int result = governor_start(&governed->governor, &config);
+    if (result == 0)
+        result = governor_fix_all(governed->governor, settings);
+    if (result == 0 && governed->tunes)
+        result = governor_tune(governor_desk(governed->governor), governed->goal, governed->max_slowdown);
+    if (result < 0)
+        return result;
+    const char *lack = governor_lacks_instructions(governed->governor);
+    if (lack && command_cannot_have_regions(subject->command[0]))
+        return refuse_without_progress("the command has no regions", lack);
+    return subject_set_variable(subject, DESK_VARIABLE, governor_address(governed->governor));
+}
+
+static int stop(struct governed *governed)
+{
+    struct governor *governor = governed->governor;
+    governed->governor = NULL;
+    return governor ? governor_stop(governor) : 0;
+}
+
+int governed_finish(struct governed *governed, struct tuning_report *tuning)
+{
+    if (!governed->governor)
+        return 0;
+    int result = governor_report(governor_desk(governed->governor), tuning, &governed->pool);
+    if (result == 0 && governed->tunes && !tuning->count)
+        governed->refusal = pool_string(&governed->pool, governor_lacks_instructions(governed->governor));
+    int stopped = stop(governed);
+    return stopped < 0 ? stopped : result;
+}
+
+int governed_close(struct governed *governed, int result)
+{
+    int stopped = stop(governed);
+    if (result == 0)
+        result = stopped;
+    if (result == 0 && governed->refusal)
+        result = refuse_without_progress("the command had no regions", governed->refusal);
+    pool_free(&governed->pool);
+    return result;
+}
