@@ -151,12 +151,10 @@ void study_json(const void *result, struct text *out)
     json_end_line(&json);
 }
 
-/* `lane` is NULL for all of them. */
-static void add_csv_row(struct text *out, const struct lane *lane, const char *channel, const char *unit,
-                        const struct contrast *contrast)
+static void add_csv_row(struct text *out, const char *command, const char *cpus, const char *channel,
+                        const char *unit, const struct contrast *contrast)
 {
-    const char *const words[] = {lane ? lane->line : NULL, lane ? cpus_of(lane) : NULL, channel, unit,
-                                 erg_status_name(contrast->status)};
+    const char *const words[] = {command, cpus, channel, unit, erg_status_name(contrast->status)};
     const double numbers[] = {contrast->alone_median.value, contrast->together_median.value,
                               contrast->ratio.value, contrast->ratio.low, contrast->ratio.high};
     for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -173,8 +171,8 @@ void study_csv(const void *result, struct text *out)
     text_add(out, "command,cpus,channel,unit,status,alone,together,ratio,ratio_low,ratio_high,");
     csv_text(out, "reason");
     csv_end_row(out);
-    for (size_t i = 0; i < study->count; i++)
-        add_csv_row(out, &study->lanes[i], "wall-time", "s", &study->lanes[i].time);
-    add_csv_row(out, NULL, "wall-time", "s", &study->time);
-    add_csv_row(out, NULL, "energy", "J", &study->energy);
+    for (const struct lane *lane = study->lanes; lane < study->lanes + study->count; lane++)
+        add_csv_row(out, lane->line, cpus_of(lane), "wall-time", "s", &lane->time);
+    add_csv_row(out, NULL, NULL, "wall-time", "s", &study->time);
+    add_csv_row(out, NULL, NULL, "energy", "J", &study->energy);
 }

@@ -1,6 +1,7 @@
 """A command's own settings, as the command sees them. Cgroups are made only under a sysroot."""
 
 import ctypes.util
+import json
 import os
 import resource
 import shutil
@@ -81,6 +82,9 @@ def places(root):
     """The package, node and core of each online CPU, straight from the files."""
     found = {}
     nodes = {}
+    for file in root.glob("sys/devices/system/node/node*/cpumap"):
+        mask = int(file.read_text().replace(",", ""), 16)
+        nodes |= {cpu: file.parent.name for cpu in range(mask.bit_length()) if mask >> cpu & 1}
     for file in root.glob("sys/devices/system/node/node*/cpulist"):
         for span in (part.split("-") for part in file.read_text().split(",")):
             nodes |= dict.fromkeys(range(int(span[0]), int(span[-1]) + 1), file.parent.name)
@@ -158,6 +162,16 @@ def test_memory_is_locked_after_exec_and_fork(under):
     assert len(locked) == 2
     assert locked[0] > resident[0] > 0
     assert locked[1] > resident[1]
+
+
+def test_an_installed_ergmeter_locks_without_filling_the_board(prefix, program, root):
+    command = [prefix / "bin/ergmeter", "run", "--json", "-", "--set", "lock-memory=on", "--"]
+    done = run(*command, program("script"), "+a", "-a", env={"ERGMETER_SYSROOT": root}, check=False)
+    if "at least 128 MiB" in done.stderr:
+        pytest.skip("this user may not lock enough memory")
+    result = json.loads(done.stdout)
+    assert result["regions"]
+    assert result["values"]["max-rss"]["value"] < 32 << 20
 
 
 def test_an_ordinary_user_is_told_the_limits(refusal, as_user):

@@ -25,6 +25,7 @@ static int refuse(const char *address)
 
 static int split(const char *address, struct place *place)
 {
+    *place = (struct place){.name = ""};
     if (!starts_with(address, CGROUP_ROOT "/") || strstr(address, "/../") ||
         strlen(address) >= KNOB_ADDRESS_MAX)
         return refuse(address);

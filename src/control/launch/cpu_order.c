@@ -88,7 +88,7 @@ int cpus_share_out(const struct topology *topology, const struct cpu_list *among
     size_t cores = 0;
     for (size_t i = 0; i < found; i++)
         cores += !i || cpus[i].cpu->core != cpus[i - 1].cpu->core;
-    size_t each = (cores >= count ? cores : found) / count;
+    size_t each = count ? (cores >= count ? cores : found) / count : 0;
     memset(shares, 0, count * sizeof(*shares));
     for (size_t i = 0, unit = 0; i < found; i++) {
         unit += i && (cores < count || cpus[i].cpu->core != cpus[i - 1].cpu->core);

@@ -112,7 +112,7 @@ static int plan_controller(struct launch_plan *plan, const char *parent, int lim
 
 static int plan_group(struct launch_plan *plan, double limits[CGROUP_LIMITS], struct change_list *changes)
 {
-    struct home home = {0};
+    struct home home = {"", "", ""};
     bool borrows = false;
     int result = find_home(&home, &plan->pool);
     for (int i = 0; result >= 0 && i < CGROUP_LIMITS; i++) {
