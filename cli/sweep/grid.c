@@ -184,12 +184,30 @@ static int parse_budget(struct sweep_grid *grid, const char *given)
     return 0;
 }
 
-static bool repeats_earlier_settings(const struct sweep_grid *grid, size_t point)
+static bool is_an_end(const struct axis *axis, size_t index)
 {
-    for (size_t a = 0; a < grid->axis_count; a++)
-        if (grid->axes[a].is_parameter && grid_index(grid, point, a) > 0)
-            return true;
-    return false;
+    bool has_lower = false, has_higher = false;
+    for (size_t i = 0; axis->unit && i < axis->values.count; i++) {
+        has_lower |= axis->numbers[i] < axis->numbers[index];
+        has_higher |= axis->numbers[i] > axis->numbers[index];
+    }
+    return !has_lower || !has_higher;
+}
+
+/*
+ * Planning reads every CPU's files, which is too slow for all of a large grid. Numbers that contradict each
+ * other do so at their ends, so the grid's edges stand for it, and they hold every value.
+ */
+static bool needs_check(const struct sweep_grid *grid, size_t point)
+{
+    size_t between_ends = 0;
+    for (size_t a = 0; a < grid->axis_count; a++) {
+        size_t index = grid_index(grid, point, a);
+        if (grid->axes[a].is_parameter && index > 0)
+            return false;
+        between_ends += !grid->axes[a].is_parameter && !is_an_end(&grid->axes[a], index);
+    }
+    return between_ends <= 1;
 }
 
 static int check_point(struct sweep_grid *grid, size_t point)
@@ -233,7 +251,7 @@ int grid_from_options(struct sweep_grid *grid, const struct arguments *arguments
     if (result == 0)
         result = check_point(grid, grid->default_point);
     for (size_t point = 0; result == 0 && point < grid->size; point++)
-        if (!repeats_earlier_settings(grid, point))
+        if (needs_check(grid, point))
             result = check_point(grid, point);
     return result == 0 && grid->pool.failed ? fail_no_memory() : result;
 }

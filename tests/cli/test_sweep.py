@@ -184,6 +184,10 @@ def test_values(sweep, tmp_path, given, values):
         ("--vary max-frequncy", "max-frequency"),
         ("--vary max-frequency=1.2GHz,9GHz", "at max-frequency=9GHz"),
         ("--vary max-frequency=1.2GHz,2.4GHz --set min-frequency=2.4GHz", "at max-frequency=1.2GHz"),
+        (
+            "--vary min-frequency=1.2GHz,3.6GHz,2.4GHz --vary max-frequency=3.6GHz,2.4GHz",
+            "at min-frequency=3.6",
+        ),
         ("--vary max-frequency=1.3GHz..1.4GHz", "none of the machine's steps"),
         ("--vary threads=1,0", "at threads=0"),
         ("--vary threads=1..4:0", "above 0"),
