@@ -168,6 +168,15 @@ static const char *describe_failure(struct runner *runner, const char *how)
     return pool_printf(&runner->scratch, "%s%s%.*s", how, length ? ": " : "", length, output + start);
 }
 
+/* Whoever names a meter wants the whole machine's energy made least, not only that of its parts. */
+static const char *energy_channel(const struct sweep_grid *grid)
+{
+    for (size_t i = 0; i < grid->sensors.count; i++)
+        if (starts_with(grid->sensors.items[i], "--meter="))
+            return "energy.node";
+    return "energy";
+}
+
 static int run_command(struct runner *runner, const struct job *job, struct trial *trial)
 {
     struct launcher *launcher = &runner->launcher;
@@ -180,7 +189,8 @@ static int run_command(struct runner *runner, const struct job *job, struct tria
     if (result < 0 && result != -ECHILD)
         return result;
     const char *how = pool_string(&runner->scratch, result < 0 ? erg_error() : "left no result");
-    bool was_measured = summary_file_read(trial, runner->summary_path, &runner->scratch);
+    bool was_measured =
+        summary_file_read(trial, runner->summary_path, energy_channel(runner->grid), &runner->scratch);
     /* `run` has a status of its own for when it could not do its part. */
     if (!was_measured && (result == 0 || strstr(how, "exit status 125")))
         return runner_give_up(runner, "`ergmeter run`", how);

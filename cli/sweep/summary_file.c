@@ -13,10 +13,10 @@ static const json_t *value_named(const json_t *holder, const char *name)
     return json_object_get(json_object_get(holder, "values"), name);
 }
 
-static struct cost cost_of(const json_t *holder)
+static struct cost cost_of(const json_t *holder, const char *channel)
 {
     return (struct cost){member_number(value_named(holder, "wall-time"), "value", NAN),
-                         member_number(value_named(holder, "energy"), "value", NAN)};
+                         member_number(value_named(holder, channel), "value", NAN)};
 }
 
 /* From the end of its path: 0 is the region itself, 1 its parent. */
@@ -34,7 +34,7 @@ static int longest_first(const void *left, const void *right)
 }
 
 /* Settings go by a region's name, wherever it is opened, and would reach the regions inside it too. */
-static void take_regions(struct trial *trial, const json_t *regions, struct pool *pool)
+static void take_regions(struct trial *trial, const json_t *regions, const char *channel, struct pool *pool)
 {
     struct map parents = {0}, sums = {0};
     size_t count = json_array_size(regions);
@@ -46,7 +46,7 @@ static void take_regions(struct trial *trial, const json_t *regions, struct pool
     for (size_t i = 0; !pool->failed && i < count; i++) {
         const json_t *region = json_array_get(regions, i);
         const char *name = name_at(region, 0);
-        struct cost cost = cost_of(region);
+        struct cost cost = cost_of(region, channel);
         if (!name || isnan(cost.seconds) || map_get(&parents, NULL, name))
             continue;
         struct region_cost *sum = map_get(&sums, NULL, name);
@@ -67,15 +67,15 @@ static void take_regions(struct trial *trial, const json_t *regions, struct pool
     map_free(&sums);
 }
 
-bool summary_file_read(struct trial *trial, const char *path, struct pool *pool)
+bool summary_file_read(struct trial *trial, const char *path, const char *channel, struct pool *pool)
 {
     json_t *summary = json_load_file(path, 0, NULL);
-    const json_t *energy = value_named(summary, "energy");
-    *trial = (struct trial){.cost = cost_of(summary),
+    const json_t *energy = value_named(summary, channel);
+    *trial = (struct trial){.cost = cost_of(summary, channel),
                             .energy_status = energy_status_named(member_string(energy, "status")),
                             .energy_reason = pool_string(pool, member_string(energy, "reason")),
                             .energy_fix = pool_string(pool, member_string(energy, "fix"))};
-    take_regions(trial, json_object_get(summary, "regions"), pool);
+    take_regions(trial, json_object_get(summary, "regions"), channel, pool);
     json_decref(summary);
     return trial->cost.seconds > 0;
 }

@@ -3,5 +3,5 @@
 
 #include "sweep/log.h"
 
-/* False if there is no such summary. */
-bool summary_file_read(struct trial *trial, const char *path, struct pool *pool);
+/* `channel` is the one to take for energy. False if there is no such summary. */
+bool summary_file_read(struct trial *trial, const char *path, const char *channel, struct pool *pool);

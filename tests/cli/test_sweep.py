@@ -120,6 +120,23 @@ def test_a_failing_point_is_never_fast_and_time_needs_no_sensor(ergmeter, tmp_pa
     assert all(candidate["point"] == 0 for candidate in result["candidates"])
 
 
+def test_a_meter_gives_the_energy(sweep):
+    options = [
+        "--meter",
+        "command:echo 100",
+        "--meter-period",
+        "100ms",
+        "--param",
+        "s=0.2",
+        "-r",
+        "1",
+        "-w",
+        "0",
+    ]
+    values = report(sweep, *options, "--", "sleep", "{s}")["points"][0]["values"]
+    assert values["energy"]["value"] == pytest.approx(100 * values["wall-time"]["value"], rel=0.2)
+
+
 def test_a_failing_default_ends_the_sweep(sweep):
     error = sweep("--vary", "max-frequency", "--", "sh", "-c", "echo broken; exit 4", status=2).stderr
     assert "exit status 4" in error
