@@ -208,6 +208,20 @@ static const char *obstacle(const struct control_reading *reading, const char *v
     return reason;
 }
 
+/* A package may have domains with different ranges. Its highest number would be rounded for some; `max` is
+ * not. */
+static const char *value_to_save(const struct control_reading *reading, struct pool *pool)
+{
+    const char *value = control_reading_value(reading, pool);
+    if (reading->state.word || reading->state.number != reading->state.most)
+        return value;
+    struct change_list changes = {0};
+    bool is_rounded =
+        reading->name.control->plan(&reading->name.part, value, &changes) == 0 && changes.notes.count;
+    change_list_free(&changes);
+    return is_rounded && !obstacle(reading, "max", pool) ? "max" : value;
+}
+
 static void render_settings_file(const void *result, struct text *out)
 {
     const struct control_readings *readings = &((const struct overview *)result)->folded;
@@ -218,7 +232,7 @@ static void render_settings_file(const void *result, struct text *out)
         const struct control_reading *reading = &readings->items[i];
         if (reading->missing)
             continue;
-        const char *value = control_reading_value(reading, &pool);
+        const char *value = value_to_save(reading, &pool);
         const char *reason = obstacle(reading, value, &pool);
         const char *remark = reason ? reason : possible(reading, &pool);
         text_printable(out, pool_printf(&pool, "%s%s = %s%s%s", reason ? "# " : "",

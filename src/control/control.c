@@ -67,11 +67,17 @@ void change_list_free(struct change_list *list)
 int control_plan(const struct control *control, const struct part *part, const char *value,
                  struct change_list *changes)
 {
-    int error = control->plan(part, value, changes);
     const char *typed = pool_string(&changes->pool, value);
-    for (size_t i = 0; i < changes->count; i++)
-        if (!changes->items[i].typed)
+    char *plain = pool_copy(&changes->pool, value, strlen(value) + 1);
+    if (!plain)
+        return fail_no_memory();
+    int error = control->plan(part, control->unit ? plain : lower_case(plain), changes);
+    for (size_t i = 0; i < changes->count; i++) {
+        if (!changes->items[i].control) {
+            changes->items[i].control = control;
             changes->items[i].typed = typed;
+        }
+    }
     return error;
 }
 

@@ -22,7 +22,9 @@ struct change {
     const char *value;
     const char *unit; /* for people: `value` is a number of `scale` of these. NULL for words. */
     double scale;
-    const char *typed; /* what the user asked for; control_plan fills it in */
+    /* What the user asked for. control_plan fills these in. */
+    const struct control *control;
+    const char *typed;
     bool irreversible; /* such as dropping caches: done last, and not journalled */
 };
 
@@ -79,7 +81,7 @@ struct control {
     int (*cross_check)(struct change_list *changes);
 };
 
-/* Calls control->plan. */
+/* Calls control->plan, with a word in lower case. */
 int control_plan(const struct control *control, const struct part *part, const char *value,
                  struct change_list *changes);
 int control_states_add(struct control_states *states, const struct control_state *state, struct pool *pool);

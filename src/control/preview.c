@@ -25,7 +25,7 @@ static bool covers(const struct part *domain, const struct part *part)
 }
 
 /* A knob's own text may mean little: turbo is off when no_turbo holds 1. */
-static const char *present_word(struct maker *maker, const struct setting_name *name)
+static const struct control_state *present_state(struct maker *maker, const struct setting_name *name)
 {
     struct control_readings *present = &maker->present;
     size_t first = 0;
@@ -38,7 +38,7 @@ static const char *present_word(struct maker *maker, const struct setting_name *
     for (size_t i = first; i < present->count; i++)
         if (present->items[i].name.control == name->control &&
             covers(&present->items[i].name.part, &name->part))
-            return pool_string(maker->pool, present->items[i].state.word);
+            return present->items[i].state.word ? &present->items[i].state : NULL;
     return NULL;
 }
 
@@ -51,6 +51,31 @@ static const char *in_units(const struct change *change, const char *raw, struct
     return pool_string(pool, is_number ? quantity_text(number * scale, change->unit).string : raw);
 }
 
+static const char *as_get_spells_it(const char *typed, const struct control_state *state, struct pool *pool)
+{
+    bool on;
+    if (state && switch_parse(state->word, &on) == 0 && switch_parse(typed, &on) == 0)
+        return on ? "on" : "off";
+    for (const char *at = state && state->choices ? state->choices : ""; *(at += strspn(at, " "));
+         at += strcspn(at, " ")) {
+        const char *choice = pool_printf(pool, "%.*s", (int)strcspn(at, " "), at);
+        if (equals_ignoring_case(choice, typed))
+            return choice;
+    }
+    return pool_string(pool, typed);
+}
+
+/* A word may be spread over knobs with labels of their own: deepest-idle-state over C6-disabled.cpu.0 and
+ * more. */
+static bool find_setting(struct setting_name *name, const struct change *change, struct pool *pool)
+{
+    if (setting_name_parse(name, change->label) == 0)
+        return name->control != NULL;
+    const char *part = change->label + strcspn(change->label, ".");
+    return change->control && !change->control->unit &&
+           setting_name_parse(name, pool_printf(pool, "%s%s", change->control->name, part)) == 0;
+}
+
 /* False for a knob that only helps a setting along, and is as it should be already. */
 static bool describe(struct maker *maker, const struct change *change, struct draft *draft)
 {
@@ -61,23 +86,17 @@ static bool describe(struct maker *maker, const struct change *change, struct dr
                                 .before = is_read ? in_units(change, now, maker->pool) : NULL,
                                 .after = in_units(change, change->value, maker->pool),
                                 .changes = !is_read || strcmp(now, change->value) != 0};
-    if (row->changes && change->driver->check(change->address) < 0)
+    /* A knob that cannot be read yet belongs to a CPU that is about to come online. */
+    if ((is_read || change->irreversible) && change->driver->check(change->address) < 0)
         row->refusal = pool_string(maker->pool, erg_error());
-    if (setting_name_parse(&draft->name, change->label) < 0 || !draft->name.control) {
+    if (!find_setting(&draft->name, change, maker->pool)) {
         draft->name.control = NULL;
         return row->changes;
     }
-    const struct control *control = draft->name.control;
-    if (control->unit && *control->unit && !change->unit) {
-        const char *file = strrchr(change->address, '/');
-        row->name = pool_printf(maker->pool, "%s (%s)", change->label, file ? file + 1 : change->address);
-        draft->name.control = NULL;
-        return row->changes;
-    }
-    const char *word = control->unit ? NULL : present_word(maker, &draft->name);
-    if (change->irreversible || (word && !(is_read && strcmp(word, now) == 0))) {
-        row->before = word;
-        row->after = pool_string(maker->pool, change->typed ? change->typed : change->value);
+    const struct control_state *state = draft->name.control->unit ? NULL : present_state(maker, &draft->name);
+    if (change->typed && (change->irreversible || (state && !(is_read && strcmp(state->word, now) == 0)))) {
+        row->before = state ? pool_string(maker->pool, state->word) : NULL;
+        row->after = as_get_spells_it(change->typed, state, maker->pool);
     }
     return true;
 }

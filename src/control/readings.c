@@ -47,7 +47,7 @@ static int add_both_ends(struct control_readings *readings, const struct setting
         snprintf(end.name, sizeof(end.name), "%s-%.50s", ends[i], name->name);
         end.control = control_find(end.name, end.part.kind);
         if (!end.control || !end.control->get)
-            return fail(EINVAL, "%s can be set, but the machine keeps no value of it to show", key);
+            return fail(EINVAL, "%s can be set, but has no value to read", key);
         add_control(readings, &end);
     }
     return 0;

@@ -97,6 +97,15 @@ def test_what_get_saves_applies_without_change_and_brings_it_back(tune, box, tmp
     assert box.snapshot() == before
 
 
+@pytest.mark.parametrize("name", ["intel-granite-rapids-2s", "amd-genoa-2s", "arm-four-core-types"])
+def test_a_real_machine_s_saved_settings_fit_it(ergmeter, unpack, name):
+    env = {"ERGMETER_SYSROOT": unpack(name)}
+    saved = ergmeter("get", "-o", "-", env=env).stdout
+    result = json.loads(ergmeter("set", "-n", "-", "--json", "-", input=saved, env=env).stdout)
+    assert any(row["name"].startswith("max-frequency") for row in result["changes"])
+    assert ([row for row in result["changes"] if row["differs"]], result["notes"]) == ([], [])
+
+
 def test_set_shows_each_change_and_lasts_until_restore(tune, box):
     before = box.snapshot()
     words = ["max-frequency=1.6", "GHz", "turbo", "=", "off", "governor=powersave", "power-limit.package.0=120W"]
