@@ -10,6 +10,7 @@ install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 if(TARGET ergmeter_command)
   install(TARGETS ergmeter_command)
+  install(DIRECTORY share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/ergmeter USE_SOURCE_PERMISSIONS)
   include(cmake/preload.cmake)
 endif()
 

@@ -219,7 +219,7 @@ static void learn_values(struct batch *batch, bool in_a_hurry)
     for (size_t i = 0; i < batch->count; i++) {
         struct knob_write *write = &batch->writes[i];
         struct held *knob = batch->knobs[i];
-        if (knob && !in_a_hurry && !knob->driver->is_blind && write_look(write) == 0)
+        if (knob && !in_a_hurry && write_look(write) == 0)
             memcpy(knob->now, write->now, sizeof(knob->now));
         else if (knob)
             memcpy(write->now, knob->now, sizeof(write->now));

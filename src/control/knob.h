@@ -39,7 +39,6 @@ struct knob_driver {
      */
     bool (*took_effect)(const char *address, const char *value, const char *now);
     double settle_time; /* seconds for which a read may still give the old value */
-    bool is_blind;      /* `read` cannot see what was written, so only a write proves a knob restored */
 };
 
 /* NULL if there is none. */

@@ -23,13 +23,14 @@ struct survey {
     unsigned flags;
     struct recovery *report;
     struct holders *holders;
-    int restored;
+    int restored, failed;
 };
 
 static void record(struct survey *survey, enum outcome outcome, const struct journal *journal,
                    const struct journal_entry *entry, const char *why)
 {
     survey->restored += outcome == OUTCOME_RESTORED;
+    survey->failed += outcome == OUTCOME_FAILED;
     struct recovery *all = survey->report;
     struct recovered *items = all ? pool_grow(&all->pool, all->items, all->count, sizeof(*items)) : NULL;
     if (!items)
@@ -249,6 +250,20 @@ static int survey_folder(struct survey *survey, const char *own)
     return 0;
 }
 
+/* A knob may have been out of reach only until another journal brought its CPU online. */
+static int survey_again(struct survey *survey)
+{
+    struct recovery *report = survey->report;
+    size_t kept = 0;
+    for (size_t i = 0; report && i < report->count; i++)
+        if (report->items[i].outcome == OUTCOME_RESTORED || report->items[i].outcome == OUTCOME_DISCARDED)
+            report->items[kept++] = report->items[i];
+    if (report)
+        report->count = kept;
+    holders_free(survey->holders);
+    return survey_folder(survey, NULL);
+}
+
 int holds_recover(unsigned flags, struct recovery *report)
 {
     int folder = journal_folder_enter(false);
@@ -257,6 +272,8 @@ int holds_recover(unsigned flags, struct recovery *report)
     struct holders holders = {0};
     struct survey survey = {.folder = folder, .flags = flags, .report = report, .holders = &holders};
     int result = survey_folder(&survey, NULL);
+    if (result == 0 && survey.restored && survey.failed && !(flags & RECOVER_DRY_RUN))
+        result = survey_again(&survey);
     holders_free(&holders);
     journal_folder_leave(folder);
     return result < 0 ? result : survey.restored;

@@ -120,7 +120,7 @@ static void put_back(struct knob_write *write, struct pool *pool)
 /* A knob that refuses writes, as one that the firmware has locked does, may never have changed. */
 static bool needed_no_write(struct knob_write *write, double since)
 {
-    if (write->driver->is_blind || !shows_value(write))
+    if (!shows_value(write))
         return false;
     double left = since + write->driver->settle_time - clock_seconds();
     if (left > 0)
