@@ -1,5 +1,6 @@
 /* ergmeter run: measures a command and its regions. */
 #include "base/error.h"
+#include "control/recovery.h"
 #include "core/selection.h"
 #include "metric_options.h"
 #include "os/host.h"
@@ -243,6 +244,8 @@ static int measure(struct run *run, const struct arguments *arguments)
 static int run_main(const struct arguments *arguments)
 {
     struct run run = {0};
+    if (holds_recover(0, NULL) > 0)
+        complain(0, "restored the settings that a killed tuner had left");
     int result = make_plan(&run.plan, arguments);
     if (result == 0)
         result = tuning_plan(&run.tuning, arguments);

@@ -211,6 +211,7 @@ def test_users_share_a_machine(public, as_user):
     run("install", "-d", "-m", "1770", "-g", NOBODY, public.folder)
     with public.running(CAP, umask=0o077):
         assert "of user root" in public.ergmeter("set", CAP, check=False, **as_user).stderr
+    grant(public)  # the simulated kernel's own files
     public.abandon(CAP, **as_user)
     assert "as that user" in public.ergmeter("set", CAP, check=False).stderr
     assert caps(public) == CAPPED

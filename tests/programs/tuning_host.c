@@ -20,7 +20,7 @@ static void await_end_of_input(void)
 
 static void *idle(void *unused)
 {
-    await_end_of_input();
+    pause();
     return unused;
 }
 
