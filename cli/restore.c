@@ -105,11 +105,11 @@ static int restore_main(const struct arguments *arguments)
 const struct command command_restore = {
     .name = "restore",
     .summary = "undo `set`, and whatever a killed tuner left",
-    .options =
-        (const struct option_spec[]){{0, "dry-run", NULL, "show what would be restored, and change nothing"},
-                                     {0, "keep-set", NULL, "leave what `set` changed"},
-                                     OPTION_JSON,
-                                     OPTION_CSV,
-                                     {0}},
+    .options = (const struct option_spec[]){{'n', "dry-run", NULL,
+                                             "show what would be restored, and change nothing"},
+                                            {0, "keep-set", NULL, "leave what `set` changed"},
+                                            OPTION_JSON,
+                                            OPTION_CSV,
+                                            {0}},
     .run = restore_main,
 };

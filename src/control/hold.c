@@ -138,7 +138,7 @@ static int remember(struct hold *hold, struct batch *batch, size_t i)
 }
 
 /* Old values are read only here, when no other tuner holds the knobs or can take them. */
-static int journal_batch(struct hold *hold, struct batch *batch, int folder, bool may_be_asleep)
+static int journal_batch(struct hold *hold, struct batch *batch, int folder)
 {
     struct holders holders = {0};
     struct text lines = {0};
@@ -150,7 +150,7 @@ static int journal_batch(struct hold *hold, struct batch *batch, int folder, boo
         struct journal_entry entry = entry_for(write, batch->knobs[i]);
         result = holders_check(&holders, &entry, hold->lifetime == HOLD_UNTIL_RESTORE);
         int unreadable = result == 0 ? write_look(write) : 0;
-        if (unreadable && write->value && !may_be_asleep)
+        if (unreadable && write->value)
             result = unreadable;
         if (write->is_known)
             journal_add_line(&lines, &entry);
@@ -167,8 +167,7 @@ static int journal_batch(struct hold *hold, struct batch *batch, int folder, boo
     return result;
 }
 
-/* With `may_be_asleep`, passes over knobs that cannot be read, as their CPUs are about to come online. */
-static int take_knobs(struct hold *hold, struct batch *batch, bool may_be_asleep)
+static int take_knobs(struct hold *hold, struct batch *batch)
 {
     int result = 0;
     bool any_new = false;
@@ -177,14 +176,14 @@ static int take_knobs(struct hold *hold, struct batch *batch, bool may_be_asleep
         if (!needs_line(batch, i))
             continue;
         any_new = true;
-        if (write->value && !(may_be_asleep && write_look(write) < 0))
+        if (write->value)
             result = write->driver->check(write->address);
     }
     if (result >= 0 && any_new) {
         int folder = journal_folder_enter(true);
         if (folder < 0)
             return folder;
-        result = journal_batch(hold, batch, folder, may_be_asleep);
+        result = journal_batch(hold, batch, folder);
         journal_folder_leave(folder);
     }
     if (result >= 0 && hold->count && hold->guardian < 0)
@@ -197,7 +196,7 @@ int hold_reserve(struct hold *hold, const struct change_list *changes)
     struct batch batch;
     int result = batch_of_changes(&batch, hold, changes);
     if (result == 0)
-        result = take_knobs(hold, &batch, false);
+        result = take_knobs(hold, &batch);
     pool_free(&batch.pool);
     return result;
 }
@@ -225,15 +224,6 @@ static void learn_values(struct batch *batch, bool in_a_hurry)
             memcpy(write->now, knob->now, sizeof(write->now));
         write->is_known = knob != NULL;
     }
-}
-
-static bool wakes_any(const struct batch *batch)
-{
-    for (const struct knob_write *write = batch->writes; write < batch->writes + batch->count; write++)
-        if (write->value && write->driver->stage &&
-            write->driver->stage(write->address, NULL, write->value) <= STAGE_WAKE)
-            return true;
-    return false;
 }
 
 static int put_back(struct batch *batch)
@@ -287,25 +277,16 @@ static void note_written(struct hold *hold, const struct batch *batch)
     }
 }
 
-static int write_batch(struct hold *hold, struct batch *batch, bool wakes, bool in_a_hurry)
-{
-    int result = wakes ? writes_apply(batch->writes, batch->count, STAGE_WAKE, true) : 0;
-    if (result == 0 && wakes)
-        result = take_knobs(hold, batch, false);
-    return result < 0 ? result : writes_apply(batch->writes, batch->count, STAGE_SLEEP, !in_a_hurry);
-}
-
 int hold_apply(struct hold *hold, const struct change_list *changes)
 {
     struct batch batch;
     int result = batch_of_changes(&batch, hold, changes);
     bool in_a_hurry = result == 0 && can_hurry(hold, &batch);
-    bool wakes = result == 0 && wakes_any(&batch);
     if (result == 0)
-        result = take_knobs(hold, &batch, wakes);
+        result = take_knobs(hold, &batch);
     if (result == 0) {
         learn_values(&batch, in_a_hurry);
-        result = write_batch(hold, &batch, wakes, in_a_hurry);
+        result = writes_apply(batch.writes, batch.count, !in_a_hurry);
         for (size_t i = 0; result >= 0 && i < changes->count; i++)
             if (changes->items[i].irreversible)
                 result = changes->items[i].driver->write(changes->items[i].address, changes->items[i].value);
@@ -331,7 +312,7 @@ static bool reverted_in_a_hurry(struct batch *batch)
         if (batch->writes[i].if_moved)
             return false;
     learn_values(batch, true);
-    bool is_done = writes_apply(batch->writes, batch->count, STAGE_SLEEP, false) == 0;
+    bool is_done = writes_apply(batch->writes, batch->count, false) == 0;
     for (size_t i = 0; i < batch->count; i++) {
         batch->writes[i].is_tried = false;
         /* It counts as away until it has been read back. */

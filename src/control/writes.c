@@ -76,12 +76,12 @@ static int confirm_applied(struct knob_write *writes, size_t count)
     return 0;
 }
 
-int writes_apply(struct knob_write *writes, size_t count, enum knob_stage last, bool read_back)
+int writes_apply(struct knob_write *writes, size_t count, bool read_back)
 {
     for (struct knob_write *write = writes; write < writes + count; write++)
-        if (write->value && !write->is_tried)
+        if (write->value)
             write->stage = stage_of(write);
-    for (enum knob_stage stage = STAGE_THREADS; stage <= last; stage++) {
+    for (enum knob_stage stage = STAGE_THREADS; stage < KNOB_STAGES; stage++) {
         bool wrote = false;
         for (struct knob_write *write = writes; write < writes + count; write++) {
             if (!write->value || write->is_tried || write->stage > stage)
@@ -92,8 +92,7 @@ int writes_apply(struct knob_write *writes, size_t count, enum knob_stage last, 
                 return result;
         }
         /* Limits are read back together, as they move each other, and before their CPUs sleep. */
-        int result =
-            read_back && (stage >= STAGE_ENABLE || stage == last) ? confirm_applied(writes, count) : 0;
+        int result = read_back && stage >= STAGE_ENABLE ? confirm_applied(writes, count) : 0;
         if (result < 0)
             return result;
         if (wrote && stage < STAGE_WIDEN)

@@ -23,11 +23,8 @@ struct knob_write {
 /* Fills in `now`. Returns 0, or an error from fail(). */
 int write_look(struct knob_write *write);
 
-/*
- * Makes the writes of the stages up to `last` that have not been tried, going by `now`, and stops at the
- * first failure. Returns 0, or an error from fail().
- */
-int writes_apply(struct knob_write *writes, size_t count, enum knob_stage last, bool read_back);
+/* Goes by `now`, and stops at the first failure. Returns 0, or an error from fail(). */
+int writes_apply(struct knob_write *writes, size_t count, bool read_back);
 
 /* Goes on past failures, and tries them again. Returns how many are left with an `error`. */
 size_t writes_restore(struct knob_write *writes, size_t count, struct pool *pool);

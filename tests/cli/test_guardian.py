@@ -55,7 +55,9 @@ def test_program_ends(machine, program, end):
     def no_core():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    with machine.started(program("tuning_host"), "thread", CAP, "check", "pause", end, preexec_fn=no_core) as host:
+    with machine.started(
+        program("tuning_host"), "thread", CAP, "check", "pause", end, preexec_fn=no_core
+    ) as host:
         check_restored_after(machine, lambda: go_on(host))
 
 
@@ -79,7 +81,12 @@ def test_guardian_has_none_of_the_hosts_files(machine, program, tmp_path):
             for link in (process / "fd").iterdir():
                 # The pipe on which it said that it was ready may be closing just now.
                 files |= {os.readlink(link)} if link.name != "4" else set()
-            own = {"/dev/null", "/memfd:erg-guardian (deleted)", str(machine.folder), str(machine.journals()[0])}
+            own = {
+                "/dev/null",
+                "/memfd:erg-guardian (deleted)",
+                str(machine.folder),
+                str(machine.journals()[0]),
+            }
             assert files == own
             assert (process / "comm").read_text() == "erg-guardian\n"
             assert b"ERGMETER_OUTPUT" not in (process / "environ").read_bytes()

@@ -3,7 +3,7 @@
 import os
 import random
 import signal
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 
@@ -14,8 +14,8 @@ SEED = int(os.environ.get("ERGMETER_TEST_SEED", "1"))
 
 
 def pinned_low(machine):
-    """min = max is raised above both, on a kernel that refuses crossed limits. Performance takes the EPP along.
-    CPU 1 is offline, and must be awake to take settings and to give them back."""
+    """min = max is raised above both, on a kernel that refuses crossed limits. Performance moves the EPP.
+    CPU 1 is offline, and is brought online."""
     machine.refuse_crossed_limits()
     for cpu in range(machine.cpus):
         machine.write(machine.policy(cpu, "scaling_min_freq"), 1200000)
@@ -30,7 +30,12 @@ def late_and_performance(machine):
     for cpu in range(machine.cpus):
         machine.write(machine.policy(cpu, "scaling_governor"), "performance")
         machine.write(machine.policy(cpu, "energy_performance_preference"), "performance")
-    return ["energy-preference.cpu.0=power", "governor.cpu.0=powersave", "max-frequency=2GHz", "online.cpu.1=off"], True
+    return [
+        "energy-preference.cpu.0=power",
+        "governor.cpu.0=powersave",
+        "max-frequency=2GHz",
+        "online.cpu.1=off",
+    ], True
 
 
 def locked(machine):
@@ -44,21 +49,27 @@ class Trial:
         self.machine = machine
         self.settings, self.succeeds = prepare(machine)
         self.options = [word for setting in self.settings for word in ("--set", setting)]
-        self.paths = [f"{machine.root}/{path}" for path in machine.snapshot()]
+        self.files = {path: os.open(machine.root / path, os.O_RDONLY) for path in machine.snapshot()}
         self.start = self.state()
         self.random = random.Random(SEED)
 
     def state(self):
-        return {path: Path(path).read_bytes().strip() for path in self.paths}
+        return {path: os.pread(fd, 200, 0).strip() for path, fd in self.files.items()}
+
+    def close(self):
+        for fd in self.files.values():
+            os.close(fd)
 
     def run(self, **faults):
-        return self.machine.ergmeter("run", "-e", "wall-time", *self.options, "--", "true", check=False, **faults)
+        return self.machine.ergmeter(
+            "run", "-e", "wall-time", *self.options, "--", "true", check=False, **faults
+        )
 
     def steps(self, result):
         assert (result.returncode == 0) == self.succeeds, result.stderr
         steps = self.machine.logged("step")
         assert "journal" in steps[0]
-        assert sum(step.startswith("sys/") for step in steps) >= 6
+        assert sum(step.startswith("sys/") for step in steps) >= 4
         return steps
 
     def check(self, story):
@@ -75,7 +86,8 @@ class Trial:
 def trial(request, tmp_path, ergmeter, shim, sanitizer):
     if sanitizer == "thread":
         pytest.skip("these processes have one thread")
-    return Trial(Watched(tmp_path, ergmeter, shim, cpus=2), request.param)
+    with closing(Trial(Watched(tmp_path, ergmeter, shim, cpus=2), request.param)) as made:
+        yield made
 
 
 def test_kill_at_every_step(trial):
@@ -102,9 +114,9 @@ def test_failure_of_every_write(trial):
         trial.recover(f"failures from {step} on, {path}")
 
 
-def test_set_and_restore_killed_at_every_step(tmp_path, ergmeter, shim):
-    machine = Watched(tmp_path, ergmeter, shim, cpus=2)
-    trial = Trial(machine, pinned_low)
+@pytest.mark.parametrize("trial", [pinned_low], indirect=True)
+def test_set_and_restore_killed_at_every_step(trial):
+    machine = trial.machine
     steps = trial.steps(machine.ergmeter("set", *trial.settings))
     tuned = trial.state()
     assert tuned != trial.start
@@ -118,6 +130,20 @@ def test_set_and_restore_killed_at_every_step(tmp_path, ergmeter, shim):
         machine.ergmeter("set", *trial.settings)
         assert machine.ergmeter("restore", fault=f"kill {step}", check=False).returncode == -signal.SIGKILL
         trial.recover(f"restore killed at {step}")
+
+
+def test_cpu_stays_online_until_its_limit_is_restored(tmp_path, ergmeter, shim):
+    machine = Watched(tmp_path, ergmeter, shim, cpus=2)
+    machine.take_offline(1)
+    start = machine.snapshot()
+    machine.ergmeter("set", "online.cpu.1=on")
+    machine.ergmeter("set", "max-frequency.cpu.1=2GHz")
+    assert machine.restore(status=1, fault="break 0")[0] == {
+        "online.cpu.1": "failed",
+        "max-frequency.cpu.1": "failed",
+    }
+    machine.restore()
+    assert machine.snapshot() == start
 
 
 def test_limit_locked_meanwhile_stays_in_the_journal(tmp_path, ergmeter, shim):

@@ -77,14 +77,19 @@ def test_second_tuner_is_told_who(machine, second):
         before = machine.snapshot()
         result = machine.ergmeter(*second, check=False)
         assert result.returncode != 0
-        assert f"max-frequency.cpu.0 is held by process {tuner.pid} ({machine.command} run --set " in result.stderr
+        assert (
+            f"max-frequency.cpu.0 is held by process {tuner.pid} ({machine.command} run --set "
+            in result.stderr
+        )
         assert f"of user {pwd.getpwuid(os.geteuid()).pw_name}" in result.stderr
         assert machine.restore()[0] == all_are("held")
         machine.ergmeter("run", "--set", "governor=performance", "true")
         assert machine.snapshot() == before
 
 
-@pytest.mark.parametrize("words", [["restore"], ["run", "true"], ["run", "--set", "turbo=on", "true"], ["set", "turbo=on"]])
+@pytest.mark.parametrize(
+    "words", [["restore"], ["run", "true"], ["run", "--set", "turbo=on", "true"], ["set", "turbo=on"]]
+)
 def test_next_start_recovers(machine, words):
     journal = machine.abandon(CAP)
     assert caps(machine) == CAPPED
@@ -104,7 +109,8 @@ def test_cpu_went_offline_meanwhile(machine):
     machine.take_offline(1)
     assert machine.restore(status=1)[0] == {LABELS[0]: "restored", LABELS[1]: "failed"}
     machine.write(machine.policy(0, "scaling_max_freq"), 2000000)
-    run("sh", "-c", "/usr/bin/python3 -Sc 'import os; os.write(1, b\"1\")' 1<> $0", machine.root / CPU / "cpu1/online", env=machine.env)
+    machine.write(f"{CPU}/cpu1/online", 1)
+    machine.write(machine.policy(1, "affected_cpus"), 1)
     assert machine.restore()[0] == {LABELS[1]: "restored"}
     assert caps(machine) == ["2000000", "3600000"]
 
@@ -163,7 +169,9 @@ def test_what_cannot_be_understood_is_kept(machine, old, new, reason, restored):
     before = machine.snapshot()
     for _ in range(2):
         assert reason in machine.restore(status=1)[1]
-    assert machine.snapshot() == before | ({machine.policy(0, "scaling_max_freq"): "3000000"} if restored else {})
+    assert machine.snapshot() == before | (
+        {machine.policy(0, "scaling_max_freq"): "3000000"} if restored else {}
+    )
 
 
 def by_link(path):
@@ -180,7 +188,9 @@ def by_link(path):
         pytest.param(lambda journal: os.chown(journal, NOBODY, -1), id="file owner", marks=needs_root),
         pytest.param(lambda journal: journal.parent.chmod(0o777), id="folder writable"),
         pytest.param(lambda journal: by_link(journal.parent), id="folder link"),
-        pytest.param(lambda journal: os.chown(journal.parent, NOBODY, -1), id="folder owner", marks=needs_root),
+        pytest.param(
+            lambda journal: os.chown(journal.parent, NOBODY, -1), id="folder owner", marks=needs_root
+        ),
     ],
 )
 def test_journal_that_another_could_write_is_not_replayed(machine, spoil):

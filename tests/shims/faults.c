@@ -1,8 +1,9 @@
 /*
  * Kills a process, or fails a call, at a chosen step. A step is any change of a file in the sysroot. Load it
  * before simulated_kernel. ERGMETER_TEST_FAULT is for the process itself and ERGMETER_TEST_GUARDIAN_FAULT for
- * its guardian: "kill N" (before the step, or halfway through a journal's), "fail N", or "break N", which also
- * fails all later steps on that file. ERGMETER_TEST_STEPS names a log of steps and of guardians' process ids.
+ * its guardian: "kill N" (before the step, or halfway through a journal's), "fail N", or "break N", which
+ * also fails all later steps on that file. ERGMETER_TEST_STEPS names a log of steps and of guardians' process
+ * ids.
  */
 #include <dlfcn.h>
 #include <errno.h>

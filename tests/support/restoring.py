@@ -44,7 +44,9 @@ class Watched(Tunable):
         result = self.ergmeter("restore", "--json", "-", *words, check=False, **options)
         assert result.returncode == status, result
         items = json.loads(result.stdout)["settings"]
-        return {item["setting"]: item["status"] for item in items}, " ".join(i.get("reason", "") for i in items)
+        return {item["setting"]: item["status"] for item in items}, " ".join(
+            i.get("reason", "") for i in items
+        )
 
     def logged(self, kind):
         lines = self.log.read_text().splitlines() if self.log.exists() else []
