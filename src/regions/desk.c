@@ -87,7 +87,7 @@ struct desk_slot *desk_take_slot(struct desk *desk)
 {
     for (uint32_t i = 0; i < DESK_THREADS; i++) {
         struct desk_slot *slot = &desk->slots[i];
-        /* The governor frees the slots of threads that have gone. */
+        /* The governor frees the slots of threads that died without doing so. */
         if (atomic_load(&slot->thread) || !shared_lock_take(&slot->owner, 0))
             continue;
         if (atomic_load(&slot->thread)) {

@@ -168,6 +168,7 @@ void follower_free(struct follower *follower)
 {
     if (!follower || !follower->slot)
         return;
+    atomic_store(&follower->slot->thread, 0);
     pthread_mutex_unlock(&follower->slot->owner);
     map_free(&follower->regions);
     free(follower);

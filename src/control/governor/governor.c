@@ -9,10 +9,12 @@
 /* With the sampler, this thread would keep a program alive whose own threads have all called pthread_exit. */
 static bool program_has_ended(const struct governor *governor)
 {
+    if (governor->config.command)
+        return false;
     for (uint32_t i = 0; i < DESK_THREADS; i++)
         if (LOAD(governor->desk->slots[i].thread))
             return false;
-    return !governor->config.command && process_is_down_to(2);
+    return process_is_down_to(2);
 }
 
 static void *govern(void *argument)
