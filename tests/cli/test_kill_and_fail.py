@@ -84,8 +84,8 @@ class Trial:
 
 @pytest.fixture(params=[pinned_low, late_and_performance, locked])
 def trial(request, tmp_path, ergmeter, shim, sanitizer):
-    if sanitizer == "thread":
-        pytest.skip("these processes have one thread")
+    if sanitizer:
+        pytest.skip("hundreds of sanitized processes take too long")
     with closing(Trial(Watched(tmp_path, ergmeter, shim, cpus=2), request.param)) as made:
         yield made
 
