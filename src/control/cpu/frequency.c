@@ -173,8 +173,9 @@ static int find_cores(struct clock_domains *domains, const struct part *part,
             .grain = 1e3,
         };
         read_range(&domain, pool);
-        if (domain.top_will_rise)
-            domain.highest = FASTEST;
+        double rated = domain.top_will_rise ? hertz_beside(domain.max_address, "cpuinfo_max_freq") : 0;
+        if (domain.top_will_rise) /* newer kernels lower cpuinfo_max_freq while turbo is off */
+            domain.highest = rated > domain.most ? rated : FASTEST;
         result = clock_domains_add(domains, &domain, pool);
     }
     return result;

@@ -5,6 +5,7 @@
 #include "control/file_knob.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 static bool is_for_all(const char *address)
@@ -95,6 +96,20 @@ static int get_turbo(const struct part *part, struct control_states *states, str
     return result;
 }
 
+/* The policy's present cap, unless it has none or is about to get another; or NULL. */
+static const char *cap_to_keep(const struct policy *policy, const struct change_list *changes,
+                               struct pool *pool)
+{
+    const char *address = policy_file(policy, "scaling_max_freq", pool);
+    uint64_t cap;
+    uint64_t top;
+    if (change_list_value(changes, &knob_driver_cpu_frequency, address) ||
+        sys_read_u64(&cap, "%s", address) < 0 ||
+        sys_read_u64(&top, "%s/cpuinfo_max_freq", policy->folder) < 0 || cap >= top)
+        return NULL;
+    return pool_printf(pool, "%" PRIu64, cap);
+}
+
 /* A change of boost overwrites a policy's own switch and its maximum, and can clamp its minimum. */
 static int add_policy(const struct policy *policy, const char *boost, struct change_list *changes,
                       struct pool *pool)
@@ -105,7 +120,8 @@ static int add_policy(const struct policy *policy, const char *boost, struct cha
     } knobs[] = {
         {"turbo", "boost", boost, NULL, &knob_driver_cpu_turbo},
         {"min-frequency", "scaling_min_freq", NULL, "Hz", &knob_driver_cpu_frequency},
-        {"max-frequency", "scaling_max_freq", NULL, "Hz", &knob_driver_cpu_frequency},
+        {"max-frequency", "scaling_max_freq", cap_to_keep(policy, changes, pool), "Hz",
+         &knob_driver_cpu_frequency},
     };
     int result = 0;
     for (size_t i = 0; result == 0 && i < COUNT_OF(knobs); i++) {
