@@ -246,7 +246,7 @@ def bounds(root):
         ("intel-granite-rapids-2s", 512, {1600000}, [f"uncore{n:02}" for n in range(10)]),
         ("intel-broadwell-ep-2s", 88, {1600000}, ["package_00_die_00", "package_01_die_01"]),
         ("intel-alder-lake-p", 16, {1600000}, ["package_00_die_00"]),
-        ("intel-ivy-bridge-ep-2s", 40, {1600000}, []),
+        ("intel-ivy-bridge-ep-2s", 48, {1600000}, []),
         ("amd-genoa-2s", 128, {1500000}, []),
         ("amd-turin-2s", 256, {1600000}, []),
         ("arm-four-core-types", 8, {1555200, 1536000, 1593600}, []),

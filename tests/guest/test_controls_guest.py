@@ -72,7 +72,7 @@ await
 memory() {{ show /sys/kernel/mm/transparent_hugepage/enabled /proc/sys/vm/nr_hugepages /proc/sys/vm/swappiness; }}
 part memory
 memory
-./ergmeter set transparent-huge-pages=never huge-pages=4 swappiness=7 drop-caches=all >&2; memory
+./ergmeter set transparent-huge-pages=never huge-pages=4 swappiness=7 drop-caches=on >&2; memory
 ./ergmeter restore >&2; memory
 
 mount -t cgroup2 none /sys/fs/cgroup
