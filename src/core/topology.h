@@ -29,6 +29,12 @@ struct topology {
     size_t cpu_count, core_count, package_count, node_count;
 };
 
+/* The kernel's id, or the package's index where the kernel gives none. */
+static inline int package_number(const struct topology_cpu *cpu)
+{
+    return cpu->package_id >= 0 ? cpu->package_id : cpu->package;
+}
+
 /* Reads three or four files a CPU. Returns 0, or an error from fail(). The result lives in `pool`. */
 int topology_read(struct topology *topology, struct pool *pool);
 

@@ -136,6 +136,17 @@ def test_power_limits_are_rounded_and_enabled(tunable, changes, ergmeter):
     assert " off" in ergmeter("get", "dram-power-limit", env=machine.env).stdout
 
 
+def test_switching_a_packages_limits_on_never_enforces_zero_watts(tmp_path, changes):
+    write_tree(tmp_path, zone_files("intel-rapl:0", "package-0", 0, long_term=(0, 0), short_term=(0, 0)))
+    zone = f"{POWERCAP}/intel-rapl:0"
+    for settings, long in [("", 90), (" power-limit=70W", 70)]:
+        assert changes(tmp_path, "short-power-limit=90W" + settings) == {
+            f"{zone}/enabled": "1",
+            f"{zone}/constraint_0_power_limit_uw": f"{long}000000",
+            f"{zone}/constraint_1_power_limit_uw": "90000000",
+        }
+
+
 def test_dies_share_their_packages_limit_and_mmio_is_left_alone(tmp_path, changes):
     for folder, name in [(":0", "package-0-die-0"), (":1", "package-0-die-1"), ("-mmio:0", "package-0")]:
         write_tree(tmp_path, zone_files(f"intel-rapl{folder}", name, 1, long_term=(150, 0)))
@@ -148,6 +159,15 @@ def test_a_firmware_lock_is_named_and_undoes_the_rest(tunable, refusal):
     machine = tunable(packages=(0, 1))
     machine.lock("intel-rapl:1")
     assert "firmware has locked" in refusal(machine, "governor=performance power-limit=100W")
+
+
+@pytest.mark.parametrize("steps", [(), STEPS])
+def test_what_get_saves_can_be_set_and_changes_nothing(tunable, changes, ergmeter, tmp_path, steps):
+    machine = tunable(cpus=8, packages=(0, 1), steps=steps)
+    machine.take_offline(3)
+    machine.write(machine.policy(1, "scaling_max_freq"), 1600000)
+    ergmeter("get", "-o", tmp_path / "saved", env=machine.env)
+    assert changes(machine, str(tmp_path / "saved")) == {}
 
 
 def test_idle_states(tunable, changes):

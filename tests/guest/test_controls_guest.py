@@ -11,7 +11,7 @@ settings() {
     show $cpu/cpufreq/policy?/scaling_m??_freq $cpu/cpufreq/policy?/scaling_governor \
         $rapl/constraint_?_power_limit_uw $rapl:0/constraint_0_power_limit_uw $rapl:0/enabled $cpu/online
 }
-meter() { sleep 0.05; show /sys/class/hwmon/hwmon*/device/power1_average; }
+meter() { sleep 0.02; show /sys/class/hwmon/hwmon*/device/power1_average; }
 hundredths() { read -r up _ </proc/uptime; now=${up%.*}${up#*.}; now=${now#0}; }
 """
 
@@ -69,14 +69,15 @@ part offline
 ./ergmeter run --set 'max-frequency=800MHz online.cpu.1=off' -- ./subject 'kill -KILL $PPID' 2>/dev/null
 await
 
-memory() {{ show /sys/kernel/mm/transparent_hugepage/enabled /proc/sys/vm/nr_hugepages /proc/sys/vm/swappiness; }}
+vm=/proc/sys/vm thp=/sys/kernel/mm/transparent_hugepage
+memory() {{ cat $thp/enabled $vm/nr_hugepages $vm/swappiness | tr '\\n' ';'; echo; }}
 part memory
 memory
 ./ergmeter set transparent-huge-pages=never huge-pages=4 swappiness=7 drop-caches=on >&2; memory
 ./ergmeter restore >&2; memory
 
 mount -t cgroup2 none /sys/fs/cgroup
-cgroups() {{ show /sys/fs/cgroup/cgroup.subtree_control; echo /sys/fs/cgroup/*/; }}
+cgroups() {{ echo "$(cat /sys/fs/cgroup/cgroup.subtree_control);" /sys/fs/cgroup/*/; }}
 part cgroup
 cgroups
 ./ergmeter run --set 'cpu-limit=0.5 memory-limit=64MiB process-limit=20' -- sh -c \
@@ -99,9 +100,8 @@ FULL_POWER = "80000000;"
 def parts(x86_guest):
     files = {"job": JOB, "subject": SUBJECT}
     result = x86_guest("./job", env={"GUEST_RAPL": "1"}, files=files, check=True)
-    print(result.stdout, result.stderr)
     found = dict(part.split("\n", 1) for part in result.stdout.split("=== ")[1:])
-    assert found["before"].split() == [BEFORE, FULL_POWER]
+    assert found["before"].split() == [BEFORE, FULL_POWER], result.stderr
     return {name: text.splitlines() for name, text in found.items()}
 
 
@@ -135,10 +135,14 @@ def test_memory_controls(parts):
 
 def test_the_commands_cgroup_has_its_limits_and_is_removed(parts):
     lines = parts["cgroup"]
-    assert lines[2:5] == ["50000 100000", str(64 << 20), "20"]
-    assert lines[-1] == lines[1]
+    assert lines[1:4] == ["50000 100000", str(64 << 20), "20"]
+    assert lines[4] == lines[0]
 
 
 def test_without_permission_nothing_changes(parts):
     assert "sudo" in parts["user"][0]
     assert parts["user"][-1] == BEFORE
+
+
+def test_no_journal_is_left(parts):
+    assert parts["journals"] == []

@@ -34,11 +34,6 @@ void online_cpus(struct cpu_list *cpus)
     }
 }
 
-int package_of(const struct topology_cpu *cpu)
-{
-    return cpu->package_id >= 0 ? cpu->package_id : cpu->package;
-}
-
 bool part_has_package(const struct part *part, int package)
 {
     return part->kind == PART_ALL || cpu_list_has(&part->numbers, package);
@@ -64,7 +59,7 @@ static int package_cpus(const struct part *part, struct cpu_list *cpus, struct p
     struct cpu_list packages = {0};
     *cpus = (struct cpu_list){0};
     for (size_t i = 0; i < topology.cpu_count; i++) {
-        int package = package_of(&topology.cpus[i]);
+        int package = package_number(&topology.cpus[i]);
         cpu_list_add(&packages, package);
         if (part_has_package(part, package))
             cpu_list_add(cpus, topology.cpus[i].number);

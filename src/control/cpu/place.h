@@ -16,8 +16,6 @@ int part_online_cpus(const struct part *part, struct cpu_list *cpus);
 void listed_cpus(struct cpu_list *cpus);
 /* N from a name that is `prefix` and N, or -1. */
 int number_in_name(const char *name, const char *prefix);
-/* The kernel's id, or the package's index where the kernel gives none. */
-int package_of(const struct topology_cpu *cpu);
 
 /* For a part that is all or some packages. */
 bool part_has_package(const struct part *part, int package);

@@ -57,8 +57,12 @@ const struct knob_driver knob_driver_power_limit = {
 
 struct kind {
     const char *name, *zone, *constraint;
-    int usual_index; /* 0 is the limit that the zone's `enabled` switches */
+    int usual_index; /* of its constraint, in a sysroot that does not name them */
 };
+
+static const struct kind sustained = {"power-limit", "package", "long_term", 0};
+static const struct kind burst = {"short-power-limit", "package", "short_term", 1};
+static const struct kind memory = {"dram-power-limit", "dram", "long_term", 0};
 
 /* One zone's. A package with several dies has a zone for each. */
 struct limit {
@@ -107,8 +111,7 @@ static bool read_limit(struct limit *limit, const char *folder, const struct kin
     double rated = read_watts(limit, "max_power");
     limit->most = rated > limit->least ? fmin(fmax(rated, limit->watts), MOST_WATTS) : 0;
     uint64_t enabled;
-    limit->disabled = kind->usual_index == 0 &&
-                      sys_read_u64(&enabled, POWERCAP_FOLDER "/%s/enabled", folder) == 0 && !enabled;
+    limit->disabled = sys_read_u64(&enabled, POWERCAP_FOLDER "/%s/enabled", folder) == 0 && !enabled;
     return !isnan(limit->watts);
 }
 
@@ -182,39 +185,60 @@ static int get_limit(const struct kind *kind, const struct part *part, struct co
 static int add_enabled(const struct kind *kind, const struct limit *limit, const char *value,
                        struct change_list *changes, struct pool *pool)
 {
+    const char *name = strcmp(kind->zone, "dram") == 0 ? "dram-power-limit" : "power-limit";
     return change_list_add(
-        changes,
-        &(struct change){.label = pool_printf(pool, "%s-enabled.package.%d", kind->name, limit->package),
-                         .driver = &knob_driver_power_limit,
-                         .address = pool_printf(pool, POWERCAP_FOLDER "/%s/enabled", limit->folder),
-                         .value = value});
+        changes, &(struct change){.label = pool_printf(pool, "%s-enabled.package.%d", name, limit->package),
+                                  .driver = &knob_driver_power_limit,
+                                  .address = pool_printf(pool, POWERCAP_FOLDER "/%s/enabled", limit->folder),
+                                  .value = value});
+}
+
+static struct change change_of(const struct kind *kind, const struct limit *limit, double watts,
+                               struct pool *pool)
+{
+    return (struct change){.label = pool_printf(pool, "%s.package.%d", kind->name, limit->package),
+                           .driver = &knob_driver_power_limit,
+                           .address = pool_printf(pool, POWERCAP_FOLDER "/%s/constraint_%d_power_limit_uw",
+                                                  limit->folder, limit->index),
+                           .value = pool_printf(pool, "%.0f", watts * 1e6),
+                           .unit = "W",
+                           .scale = 1e-6};
+}
+
+/* A package's two limits are switched on together, so the other must not be left at 0 W. */
+static int fill_other_limit(const struct kind *kind, const struct limit *limit, double watts,
+                            struct change_list *changes, struct pool *pool)
+{
+    const struct kind *other_kind = kind == &sustained ? &burst : &sustained;
+    struct limit other;
+    if (!read_limit(&other, limit->folder, other_kind) || other.watts)
+        return 0;
+    struct change change = change_of(other_kind, &other, watts, pool);
+    return change_list_value(changes, change.driver, change.address) ? 0 : change_list_add(changes, &change);
 }
 
 static int add_limit(const struct kind *kind, const struct limit *limit, double watts,
                      struct change_list *changes, struct pool *pool)
 {
-    int result = change_list_add(
-        changes,
-        &(struct change){.label = pool_printf(pool, "%s.package.%d", kind->name, limit->package),
-                         .driver = &knob_driver_power_limit,
-                         .address = pool_printf(pool, POWERCAP_FOLDER "/%s/constraint_%d_power_limit_uw",
-                                                limit->folder, limit->index),
-                         .value = pool_printf(pool, "%.0f", watts * 1e6),
-                         .unit = "W",
-                         .scale = 1e-6});
-    /* Enabling also sets the register's clamp bit, which no file shows, so only where it is needed. */
-    const char *enabled = pool_printf(pool, POWERCAP_FOLDER "/%s/enabled", limit->folder);
-    bool needed = limit->disabled ||
-                  (kind->usual_index == 0 && change_list_value(changes, &knob_driver_power_limit, enabled));
-    return result == 0 && needed ? add_enabled(kind, limit, "1", changes, pool) : result;
+    struct change change = change_of(kind, limit, watts, pool);
+    int result = change_list_add(changes, &change);
+    /* Only where it is needed, since `enabled` also moves bits of the register that no file shows. */
+    char enabled[KNOB_ADDRESS_MAX];
+    file_beside(change.address, "enabled", enabled);
+    if (result < 0 || (!limit->disabled && !change_list_value(changes, change.driver, enabled)))
+        return result;
+    result = fill_other_limit(kind, limit, watts, changes, pool);
+    return result < 0 ? result : add_enabled(kind, limit, "1", changes, pool);
 }
 
 static int switch_off(const struct kind *kind, const struct limit *limit, struct change_list *changes,
                       struct pool *pool)
 {
-    if (kind->usual_index == 0)
+    if (limit->disabled || (limit->watts && kind != &burst))
         return add_enabled(kind, limit, "0", changes, pool);
-    return limit->watts ? fail(EINVAL, "the kernel has no switch for this limit, so give a number") : 0;
+    return limit->watts
+               ? fail(EINVAL, "it has no switch of its own: power-limit=off switches off both limits")
+               : 0;
 }
 
 /* Each die's share of a package's limit. */
@@ -256,15 +280,14 @@ static int plan_limit(const struct kind *kind, const struct part *part, const ch
     return result;
 }
 
-#define LIMIT_CONTROL(id, control_name, zone, constraint, usual_index, about_text)                 \
-    static const struct kind kind_##id = {control_name, zone, constraint, usual_index};            \
+#define LIMIT_CONTROL(id, kind, control_name, about_text)                                          \
     static int get_##id(const struct part *part, struct control_states *states, struct pool *pool) \
     {                                                                                              \
-        return get_limit(&kind_##id, part, states, pool);                                          \
+        return get_limit(&(kind), part, states, pool);                                             \
     }                                                                                              \
     static int plan_##id(const struct part *part, const char *value, struct change_list *changes)  \
     {                                                                                              \
-        return plan_limit(&kind_##id, part, value, changes);                                       \
+        return plan_limit(&(kind), part, value, changes);                                          \
     }                                                                                              \
     const struct control control_##id = {.name = (control_name),                                   \
                                          .unit = "W",                                              \
@@ -273,9 +296,6 @@ static int plan_limit(const struct kind *kind, const struct part *part, const ch
                                          .get = get_##id,                                          \
                                          .plan = plan_##id}
 
-LIMIT_CONTROL(power_limit, "power-limit", "package", "long_term", 0,
-              "a package's sustained power (RAPL's PL1)");
-LIMIT_CONTROL(short_power_limit, "short-power-limit", "package", "short_term", 1,
-              "a package's power in bursts (RAPL's PL2)");
-LIMIT_CONTROL(dram_power_limit, "dram-power-limit", "dram", "long_term", 0,
-              "the power of a package's memory");
+LIMIT_CONTROL(power_limit, sustained, "power-limit", "a package's sustained power (RAPL's PL1)");
+LIMIT_CONTROL(short_power_limit, burst, "short-power-limit", "a package's power in bursts (RAPL's PL2)");
+LIMIT_CONTROL(dram_power_limit, memory, "dram-power-limit", "the power of a package's memory");

@@ -192,7 +192,7 @@ static int search_registers(struct search *search)
             .least = STEP * (double)(ratios >> MIN_RATIO_SHIFT & RATIO_MASK),
             .most = STEP * (double)(ratios & RATIO_MASK),
         };
-        result = add_domain(search, package_of(&topology.cpus[i]), domain, false);
+        result = add_domain(search, package_number(&topology.cpus[i]), domain, false);
     }
     return result;
 }

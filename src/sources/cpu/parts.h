@@ -23,12 +23,6 @@ struct parts {
 /* The result lives in `pool`. NULL if the machine shows no CPUs. */
 const struct parts *parts_read(struct pool *pool);
 
-/* The kernel's id, or the package's index where the kernel gives none. */
-static inline int package_number(const struct topology_cpu *cpu)
-{
-    return cpu->package_id >= 0 ? cpu->package_id : cpu->package;
-}
-
 /* The lowest online CPU, for a quick look at what CPUs offer. */
 int first_online_cpu(void);
 /* Whether no earlier CPU of the part is on the same die as its CPU at `index`. */
