@@ -6,6 +6,7 @@ from support.trees import CPU, cpu_tree, write_tree
 
 POWERCAP = "sys/class/powercap"
 UNCORE = f"{CPU}/intel_uncore_frequency"
+PREFERENCES = "default performance balance_performance balance_power power"
 IDLE_STATES = ["POLL", "C1", "C1E", "C6"]
 
 
@@ -34,7 +35,7 @@ def policy_files(members, steps):
         "scaling_governor": "powersave",
         "scaling_available_governors": "performance powersave",
         "energy_performance_preference": "balance_performance",
-        "energy_performance_available_preferences": "default performance balance_performance balance_power power",
+        "energy_performance_available_preferences": PREFERENCES,
     }
 
 
