@@ -131,7 +131,7 @@ static int write_register(const char *address, const char *value)
 {
     int cpu;
     uint32_t number;
-    uint64_t bits;
+    uint64_t bits = 0;
     int result = parse_knob(address, &cpu, &number);
     if (result == 0)
         result = parse_bits(value, &bits);

@@ -145,7 +145,7 @@ int axes_of_cpus(struct axes *axes, struct arbiter *arbiter, const struct cpu_li
         cores.kind = PART_CPU;
         packages.kind = PART_PACKAGE;
         cpu_list_add(&cores.numbers, cpu->number);
-        cpu_list_add(&packages.numbers, package_of(cpu));
+        cpu_list_add(&packages.numbers, package_number(cpu));
     }
     *axes = (struct axes){0};
     if (result == 0) {
