@@ -65,7 +65,12 @@ def test_get_folds_equal_domains(tune, box):
 
 def test_get_for_scripts(tune):
     first, *_, last = json.loads(tune("get", "max-frequency", "governor", "--json", "-").stdout)["settings"]
-    assert (first["name"], first["value"], first["unit"], first["min"]) == ("max-frequency.cpu.0", 3.6e9, "Hz", 8e8)
+    assert (first["name"], first["value"], first["unit"], first["min"]) == (
+        "max-frequency.cpu.0",
+        3.6e9,
+        "Hz",
+        8e8,
+    )
     assert (last["part"], last["choices"]) == ("cpu.3", ["performance", "powersave"])
     table = csv.DictReader(tune("get", "power-limit", "--csv", "-").stdout.splitlines())
     assert [(row["part"], row["value"]) for row in table] == [("package.0", "150"), ("package.1", "150")]
@@ -108,7 +113,15 @@ def test_a_real_machine_s_saved_settings_fit_it(ergmeter, unpack, name):
 
 def test_set_shows_each_change_and_lasts_until_restore(tune, box):
     before = box.snapshot()
-    words = ["max-frequency=1.6", "GHz", "turbo", "=", "off", "governor=powersave", "power-limit.package.0=120W"]
+    words = [
+        "max-frequency=1.6",
+        "GHz",
+        "turbo",
+        "=",
+        "off",
+        "governor=powersave",
+        "power-limit.package.0=120W",
+    ]
     expected = [
         "max-frequency.cpu.0-3 3.6GHz -> 1.6GHz",
         "turbo on -> off",
@@ -204,7 +217,10 @@ def test_the_quiet_preset_takes_what_there_is(tune):
         "min-uncore-frequency.package.0-1": ("800MHz", "2.4GHz"),
         "deepest-idle-state.cpu.0-3": ("all", "C1"),
     }
-    assert re.findall(r"skips ([\w-]+)=", tune("set", "preset=quiet").stdout) == ["transparent-huge-pages", "swappiness"]
+    assert re.findall(r"skips ([\w-]+)=", tune("set", "preset=quiet").stdout) == [
+        "transparent-huge-pages",
+        "swappiness",
+    ]
     assert re.search(r"yes +tuning +.*max-frequency", tune("doctor").stdout)
 
 
@@ -214,7 +230,11 @@ def test_run_under_settings(tune, box, tmp_path, ending, status):
     options = ["--set", "turbo=on", "--settings", FIXTURE, "--set", "threads=3", "-o", tmp_path / "record"]
     script = f"cat {box.root / LIMIT}; echo $OMP_NUM_THREADS; {ending}"
     result = tune("run", *options, "--repeat-to-fit", "--", "sh", "-c", script, check=False)
-    assert (result.returncode, result.stdout.split()[:2], box.snapshot()) == (status, ["120500000", "3"], before)
+    assert (result.returncode, result.stdout.split()[:2], box.snapshot()) == (
+        status,
+        ["120500000", "3"],
+        before,
+    )
     assert "power-limit.package.0=120.5W, turbo=on, threads=3\n" in result.stderr
     stored = json.loads(tune("report", tmp_path / "record", "--json", "-").stdout)["settings"]
     assert [row["value"] for row in stored] == ["2GHz", "1600 MHz", "power", "120.5W", "on", "3"]
@@ -245,7 +265,9 @@ def calls(program, box):
 @pytest.mark.parametrize(("first", "second", "between"), [("b", "a", "2GHz 800MHz"), ("a", "b", "3GHz 3GHz")])
 def test_calls_nest_and_end_in_any_order(calls, first, second, between):
     look = "text max-frequency text min-frequency"
-    script = f"apply a max-frequency=2GHz apply b frequency=3GHz restore {first} {look} restore {second} {look}"
+    script = (
+        f"apply a max-frequency=2GHz apply b frequency=3GHz restore {first} {look} restore {second} {look}"
+    )
     assert calls(script) == [*between.split(), "3.6GHz", "800MHz"]
 
 
