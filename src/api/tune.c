@@ -217,10 +217,10 @@ int erg_setting_number(const char *name, double *number)
         return fail(EINVAL, "erg_setting_number needs a place for its result");
     struct control_readings readings = {0};
     int error = read_one(&readings, name);
-    if (!error && readings.items->state.word)
-        error =
-            fail(EDOM, "%s is '%s', not a number: use erg_setting_text", name, readings.items->state.word);
-    *number = error ? NAN : readings.items->state.number;
+    struct control_state state = readings.items ? readings.items->state : (struct control_state){0};
+    if (!error && state.word)
+        error = fail(EDOM, "%s is '%s', not a number: use erg_setting_text", name, state.word);
+    *number = error ? NAN : state.number;
     control_readings_free(&readings);
     return error;
 }

@@ -32,6 +32,8 @@ static int load(const char *path, struct text *content)
         return fail(error, "cannot read the settings file %s: %s", path, strerror(error));
     if (content->length > SETTINGS_FILE_MAX)
         return fail(EFBIG, "%s is larger than 1 MiB, the limit for a settings file", path);
+    if (!content->length && !content->failed)
+        return fail(EINVAL, "the settings file %s is empty", path);
     if (starts_with(start, "\xff\xfe") || starts_with(start, "\xfe\xff"))
         return fail(EINVAL, "%s is in UTF-16: save it as UTF-8", path);
     if (strlen(start) != content->length)

@@ -88,7 +88,8 @@ int writes_apply(struct knob_write *writes, size_t count, bool read_back)
                 continue;
             wrote = write->is_tried = true;
             int result = write->driver->write(write->address, write->value);
-            if (result < 0)
+            /* Saved settings must apply again where the firmware has locked one of them. */
+            if (result < 0 && (!read_back || !shows_value(write)))
                 return result;
         }
         /* Limits are read back together, as they move each other, and before their CPUs sleep. */

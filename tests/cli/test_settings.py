@@ -111,6 +111,15 @@ def test_a_real_machine_s_saved_settings_fit_it(ergmeter, unpack, name):
     assert ([row for row in result["changes"] if row["differs"]], result["notes"]) == ([], [])
 
 
+def test_saved_settings_apply_where_a_limit_is_locked(ergmeter, tmp_path, shim):
+    box = Tunable(tmp_path, shim("simulated_kernel"))
+    box.lock()
+    saved = ergmeter("get", "-o", "-", env=box.env).stdout
+    assert "Nothing had to change" in ergmeter("set", "-", input=saved, env=box.env).stdout
+    assert "locked" in ergmeter("set", "power-limit=99W", env=box.env, check=False).stderr
+    ergmeter("restore", env=box.env)
+
+
 def test_set_shows_each_change_and_lasts_until_restore(tune, box):
     before = box.snapshot()
     words = [
@@ -196,6 +205,7 @@ def test_a_file_as_people_type_it(tune, retype):
     [
         (b"\n# two\r\nturbo = maybe\n", "f:3: turbo=maybe: 'maybe' is neither on nor off"),
         (b"turbo = off\ntrubo = on", "f:2: unknown setting 'trubo': did you mean 'turbo'?"),
+        (b"", "the settings file f is empty"),
         (b"format = 2\n", "f:1: this version of ergmeter reads settings files of format 1"),
         (b"[cpu]\n", "f:1: the only kind of section is [region NAME]"),
         (b"[region a]\nturbo = off\n", "f:2: turbo=off: this is a setting for a region"),
