@@ -35,6 +35,13 @@ int fail_no_memory(void)
     return fail(ENOMEM, "out of memory");
 }
 
+void error_forget(void)
+{
+    pthread_once(&key_once, create_key);
+    free(pthread_getspecific(message_key));
+    pthread_setspecific(message_key, NULL);
+}
+
 const char *erg_error(void)
 {
     pthread_once(&key_once, create_key);

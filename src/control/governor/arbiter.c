@@ -35,10 +35,11 @@ static int add_knob(struct arbiter *arbiter, const struct change *change)
         return fail_no_memory();
     arbiter->knobs = knobs;
     struct arbitrated_knob *knob = &knobs[arbiter->count++];
-    knob->change = *change;
-    knob->change.label = pool_string(pool, change->label);
-    knob->change.address = pool_string(pool, change->address);
-    knob->change.unit = pool_string(pool, change->unit);
+    knob->change = (struct change){.label = pool_string(pool, change->label),
+                                   .driver = change->driver,
+                                   .address = pool_string(pool, change->address),
+                                   .unit = pool_string(pool, change->unit),
+                                   .scale = change->scale};
     knob->now = knob->change.value = pool_string(pool, value);
     return 0;
 }

@@ -188,6 +188,7 @@ void governor_answer(struct governor *governor)
         request.result = fix_as_asked(governor, &request);
     if (request.result < 0)
         snprintf(request.text, sizeof(request.text), "%s", erg_error());
+    error_forget();
     desk->request = request;
     bell_set(&desk->replied, question);
 }
