@@ -5,13 +5,12 @@
 #include <ergmeter.h>
 #include <string.h>
 
+// clang-format off
 #define COMMANDS(X) \
-    X(run)          \
-    X(profile)      \
-    X(watch)        \
-    X(report)       \
-    X(compare)      \
-    X(sweep) X(roofline) X(noise) X(doctor) X(list) X(topology) X(capture) X(fit) X(restore) X(get) X(set)
+    X(run) X(watch) X(report) X(profile) X(roofline) X(compare) X(noise) \
+    X(get) X(set) X(restore) X(sweep) \
+    X(doctor) X(list) X(topology) X(capture) X(fit)
+// clang-format on
 
 const bool is_ergmeter_command = true;
 
