@@ -35,7 +35,7 @@ static void render_text(const void *data, struct text *out)
         const struct recovered *item = &result->recovery.items[i];
         table_left(&table, "%s", outcome_name(result, item));
         table_left(&table, "%s", item->label ? item->label : "a journal");
-        table_left(&table, "%s", item->why ? item->why : item->old);
+        table_left(&table, "%s", item->why ? item->why : item->shown);
         table_end_row(&table);
     }
     table_finish(&table, "", out);
@@ -59,7 +59,8 @@ static void render_json(const void *data, struct text *out)
         json_put_string(&json, "setting", item->label);
         json_put_string(&json, "status", outcome_name(result, item));
         json_put_string(&json, "address", item->address);
-        json_put_string(&json, "old", item->old);
+        json_put_string(&json, "old", item->shown);
+        json_put_string(&json, "raw", item->old);
         json_put_string(&json, "journal", item->journal);
         json_put_optional(&json, "reason", item->why);
         json_object_close(&json);
@@ -72,12 +73,13 @@ static void render_json(const void *data, struct text *out)
 static void render_csv(const void *data, struct text *out)
 {
     const struct result *result = data;
-    text_add(out, "setting,status,address,old,journal,reason,");
+    text_add(out, "setting,status,address,old,raw,journal,reason,");
     csv_end_row(out);
     for (size_t i = 0; i < result->recovery.count; i++) {
         const struct recovered *item = &result->recovery.items[i];
         const char *cells[] = {
-            item->label, outcome_name(result, item), item->address, item->old, item->journal, item->why};
+            item->label, outcome_name(result, item), item->address, item->shown, item->old, item->journal,
+            item->why};
         for (size_t cell = 0; cell < COUNT_OF(cells); cell++)
             csv_text(out, cells[cell] ? cells[cell] : "");
         csv_end_row(out);

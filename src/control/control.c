@@ -1,8 +1,18 @@
 #include "control/control.h"
 
 #include "base/error.h"
+#include "base/quantity.h"
 
 #include <string.h>
+
+const char *change_in_units(const struct change *change, const char *raw, struct pool *pool)
+{
+    char *end;
+    double number = parse_double(raw, &end);
+    bool is_number = change->unit && end != raw && !*end;
+    double scale = change->scale > 0 ? change->scale : 1;
+    return pool_string(pool, is_number ? quantity_text(number * scale, change->unit).string : raw);
+}
 
 struct change *change_list_find(const struct change_list *list, const struct knob_driver *driver,
                                 const char *address)

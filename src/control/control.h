@@ -28,6 +28,9 @@ struct change {
     bool irreversible; /* such as dropping caches: done last, and not journalled */
 };
 
+/* A value of the change's knob as people write it: 700W for 700000. */
+const char *change_in_units(const struct change *change, const char *raw, struct pool *pool);
+
 /* Checked changes, none of them made yet. A zeroed struct is empty. */
 struct change_list {
     struct pool pool;

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@
 /* Not "ergmeter...", so that `pkill ergmeter` spares it. */
 #define GUARDIAN_NAME "erg-guardian"
 #define GUARDIAN_VARIABLE "ERGMETER_GUARDIAN"
+#define CANNOT_START "cannot start the guardian that would restore the settings after a crash: "
 
 /* The owner keeps the lifeline locked. Unlike an open pipe, such a lock does not pass to forked children. */
 enum { LIFELINE_FD = DETACHED_FIRST_FD, READY_FD = DETACHED_SECOND_FD };
@@ -45,7 +47,7 @@ static int guard(const char *name)
     int folder = name && is_journal_name(name) ? journal_folder_open() : -1;
     struct journal journal;
     if (folder < 0 || journal_open(&journal, folder, name) < 0 || journal.user != geteuid() ||
-        journal_read(&journal) < 0)
+        journal_is_lasting(&journal) || journal_read(&journal) < 0)
         return EXIT_FAILURE;
     warm_up_drivers(&journal);
     /* It fails if the owner is dead already. */
@@ -96,17 +98,21 @@ static int await_ready(int fd)
 
 static int start(const char *journal_name, int lifeline)
 {
-    /* It must not take part in a measurement. */
-    static const char *const dropped[] = {"ERGMETER_OUTPUT=", "ERGMETER_RUN=", MARKS_VARIABLE "=", NULL};
+    /* It must not take part in a measurement, and its sysroot is the one that is pinned. */
+    static const char *const dropped[] = {"ERGMETER_OUTPUT=", "ERGMETER_RUN=", MARKS_VARIABLE "=",
+                                          SYSROOT_VARIABLE "=", NULL};
     char variable[sizeof(GUARDIAN_VARIABLE) + JOURNAL_NAME_MAX];
     snprintf(variable, sizeof(variable), GUARDIAN_VARIABLE "=%s", journal_name);
+    char root[sizeof(SYSROOT_VARIABLE) + PATH_MAX];
+    snprintf(root, sizeof(root), SYSROOT_VARIABLE "=%s", journal_root());
+    const char *const added[] = {variable, root, NULL};
     int ready[2];
     if (pipe2(ready, O_CLOEXEC) < 0)
         return -errno;
     ready[1] = clear_of_targets(ready[1]);
     int result = ready[1] < 0 ? -EMFILE : lock_for_process(lifeline, 0);
     if (result == 0)
-        result = detached_start(GUARDIAN_NAME, guardian_entry, variable, dropped, lifeline, ready[1]);
+        result = detached_start(GUARDIAN_NAME, guardian_entry, added, dropped, lifeline, ready[1]);
     if (ready[1] >= 0)
         close(ready[1]);
     if (result == 0)
@@ -123,8 +129,11 @@ int guardian_start(const char *journal_name)
         return lifeline;
     if (lifeline >= 0)
         close(lifeline);
+    if (result == -ENOENT || result == -ENOEXEC)
+        return fail(-result, CANNOT_START "the library's file is gone or cannot be run, as after an upgrade; "
+                                          "start the program again, or with `ergmeter run --set`");
     return fail(-result,
-                "cannot start the guardian that would restore the settings after a crash: %s; start the "
-                "program with `ergmeter run --set` instead, or raise the limit that was reached",
+                CANNOT_START "%s; start the "
+                             "program with `ergmeter run --set` instead, or raise the limit that was reached",
                 strerror(-result));
 }

@@ -11,6 +11,7 @@
 #include <ergmeter.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 struct held {
@@ -44,9 +45,15 @@ struct batch {
 
 int hold_open(struct hold **hold, enum hold_lifetime lifetime)
 {
+    *hold = NULL;
+    int result = sysroot_pin();
+    if (result < 0)
+        return fail(-result, "cannot use " SYSROOT_VARIABLE "=%s: %s", sysroot(), strerror(-result));
     *hold = malloc(sizeof(**hold));
-    if (!*hold)
+    if (!*hold) {
+        sysroot_unpin();
         return fail_no_memory();
+    }
     **hold = (struct hold){
         .lifetime = lifetime, .owner = getpid(), .journal.fd = -1, .guardian = -1, .end = &(*hold)->first};
     /* Trouble with the folder is reported later, after the lack of permission that it may come from. */
@@ -100,15 +107,17 @@ static int batch_of_changes(struct batch *batch, const struct hold *hold, const 
             (struct knob_write){.driver = change->driver,
                                 .address = change->address,
                                 .label = change->label ? change->label : change->address,
-                                .value = change->value};
+                                .value = change->value,
+                                .change = change};
     }
     return result < 0 ? result : check_owner(hold);
 }
 
 static struct journal_entry entry_for(const struct knob_write *write, const struct held *knob)
 {
-    return (struct journal_entry){write->value ? ENTRY_CHANGED : ENTRY_SAVED, write->driver->name,
-                                  write->address, knob ? knob->entry.old : write->now, write->label};
+    return (struct journal_entry){
+        write->value ? ENTRY_CHANGED : ENTRY_SAVED, write->driver->name, write->address,
+        knob ? knob->entry.old : write->now,        write->label,        ""};
 }
 
 static bool needs_line(const struct batch *batch, size_t i)
@@ -152,8 +161,10 @@ static int journal_batch(struct hold *hold, struct batch *batch, int folder)
         int unreadable = result == 0 ? write_look(write) : 0;
         if (unreadable && write->value)
             result = unreadable;
-        if (write->is_known)
-            journal_add_line(&lines, &entry);
+        if (!write->is_known)
+            continue;
+        entry.shown = change_in_units(write->change, entry.old, &batch->pool);
+        journal_add_line(&lines, &entry);
     }
     holders_free(&holders);
     if (result == 0 && hold->journal.fd < 0)
@@ -389,5 +400,6 @@ int hold_close(struct hold *hold)
     map_free(&hold->proven);
     pool_free(&hold->pool);
     free(hold);
+    sysroot_unpin();
     return result;
 }

@@ -21,7 +21,7 @@
 #define SUFFIX ".journal"
 #define LASTING_PREFIX "set-"
 
-enum { MOST_FIELDS = 5, COMMAND_SHOWN = 200 };
+enum { OWNER_FIELDS = 5, MOST_FIELDS = 6, COMMAND_SHOWN = 200 };
 
 static const char *const state_names[] = {"restored", "saved", "changed"};
 
@@ -77,6 +77,7 @@ void journal_add_line(struct text *lines, const struct journal_entry *entry)
     add_field(lines, entry->address);
     add_field(lines, entry->old);
     add_field(lines, entry->label);
+    add_field(lines, entry->shown);
     text_add(lines, "\n");
 }
 
@@ -234,18 +235,18 @@ static bool take_line(struct journal *journal, char *line)
         journal->boot = fields[1];
         return true;
     }
-    if (count < MOST_FIELDS || line || !journal->boot)
+    if (line || !journal->boot)
         return false;
-    if (strcmp(fields[0], "owner") == 0) {
+    if (count == OWNER_FIELDS && strcmp(fields[0], "owner") == 0) {
         journal->owner = (struct process_identity){
             (pid_t)strtol(fields[1], NULL, 10), strtoull(fields[2], NULL, 10), strtoull(fields[3], NULL, 10)};
         journal->command = fields[4];
         return true;
     }
     for (enum entry_state state = ENTRY_RESTORED; state <= ENTRY_CHANGED; state++)
-        if (strcmp(fields[0], state_names[state]) == 0)
-            return take_entry(journal,
-                              &(struct journal_entry){state, fields[1], fields[2], fields[3], fields[4]});
+        if (count == MOST_FIELDS && strcmp(fields[0], state_names[state]) == 0)
+            return take_entry(journal, &(struct journal_entry){state, fields[1], fields[2], fields[3],
+                                                               fields[4], fields[5]});
     return false;
 }
 

@@ -20,6 +20,7 @@ enum entry_state {
 struct journal_entry {
     enum entry_state state;
     const char *driver, *address, *old, *label;
+    const char *shown; /* `old` for people, with its unit */
 };
 
 struct journal {

@@ -42,15 +42,6 @@ static const struct control_state *present_state(struct maker *maker, const stru
     return NULL;
 }
 
-static const char *in_units(const struct change *change, const char *raw, struct pool *pool)
-{
-    char *end;
-    double number = parse_double(raw, &end);
-    bool is_number = change->unit && end != raw && !*end;
-    double scale = change->scale > 0 ? change->scale : 1;
-    return pool_string(pool, is_number ? quantity_text(number * scale, change->unit).string : raw);
-}
-
 static const char *as_get_spells_it(const char *typed, const struct control_state *state, struct pool *pool)
 {
     bool on;
@@ -83,8 +74,8 @@ static bool describe(struct maker *maker, const struct change *change, struct dr
     bool is_read = !change->irreversible && change->driver->read(change->address, now) == 0;
     struct preview_row *row = &draft->row;
     *row = (struct preview_row){.name = pool_string(maker->pool, change->label),
-                                .before = is_read ? in_units(change, now, maker->pool) : NULL,
-                                .after = in_units(change, change->value, maker->pool),
+                                .before = is_read ? change_in_units(change, now, maker->pool) : NULL,
+                                .after = change_in_units(change, change->value, maker->pool),
                                 .changes = !is_read || strcmp(now, change->value) != 0};
     /* A knob that cannot be read yet belongs to a CPU that is about to come online. */
     if ((is_read || change->irreversible) && change->driver->check(change->address) < 0)

@@ -43,6 +43,7 @@ static void record(struct survey *survey, enum outcome outcome, const struct jou
         .label = entry ? pool_string(pool, entry->label) : NULL,
         .address = entry ? pool_string(pool, entry->address) : NULL,
         .old = entry ? pool_string(pool, entry->old) : NULL,
+        .shown = entry ? pool_string(pool, entry->shown) : NULL,
         .why = pool_string(pool, why)};
 }
 

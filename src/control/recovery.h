@@ -18,8 +18,8 @@ enum outcome {
 struct recovered {
     enum outcome outcome;
     const char *journal;
-    const char *label, *address, *old; /* NULL if it is about a whole journal */
-    const char *why;                   /* NULL if it was restored */
+    const char *label, *address, *old, *shown; /* NULL if it is about a whole journal */
+    const char *why;                           /* NULL if it was restored */
 };
 
 /* A zeroed struct is empty. */

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/pool.h"
-#include "control/knob.h"
+#include "control/control.h"
 
 #include <stddef.h>
 
 struct knob_write {
+    const struct change *change; /* that asked for it, or NULL */
     const struct knob_driver *driver;
     const char *address, *label;
     const char *value;

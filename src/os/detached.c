@@ -94,17 +94,21 @@ static int choose_program(struct spawn *spawn, void (*entry)(void), const char *
     return !program.loader || began_as_loader || strpbrk(file, " :") ? -ENOEXEC : 0;
 }
 
-static const char **environment_with(struct pool *pool, const char *variable, const char *const *dropped,
+static const char **environment_with(struct pool *pool, const char *const *added, const char *const *dropped,
                                      const char *preload)
 {
     size_t count = 0;
     while (environ && environ[count])
         count++;
-    const char **variables = pool_alloc(pool, (count + 3) * sizeof(*variables));
+    size_t added_count = 0;
+    while (added[added_count])
+        added_count++;
+    const char **variables = pool_alloc(pool, (count + added_count + 2) * sizeof(*variables));
     if (!variables)
         return NULL;
     const char **next = variables;
-    *next++ = variable;
+    while (*added)
+        *next++ = *added++;
     const char *earlier = getenv("LD_PRELOAD");
     if (preload)
         *next++ = pool_printf(pool, "LD_PRELOAD=%s %s", earlier ? earlier : "", preload);
@@ -145,14 +149,14 @@ static int spawn_orphan(struct spawn *spawn)
     return -spawn->error;
 }
 
-int detached_start(const char *name, void (*entry)(void), const char *variable, const char *const *dropped,
-                   int first_fd, int second_fd)
+int detached_start(const char *name, void (*entry)(void), const char *const *added,
+                   const char *const *dropped, int first_fd, int second_fd)
 {
     struct pool pool = {0};
     struct spawn spawn = {.arguments = {name}};
     const char *preload = NULL;
     int result = choose_program(&spawn, entry, &preload, &pool);
-    spawn.environment = environment_with(&pool, variable, dropped, preload);
+    spawn.environment = environment_with(&pool, added, dropped, preload);
 
     posix_spawnattr_init(&spawn.attributes);
     posix_spawnattr_setflags(&spawn.attributes, POSIX_SPAWN_SETSID);

@@ -10,12 +10,12 @@ enum { DETACHED_FIRST_FD = 3, DETACHED_SECOND_FD = 4 };
 
 /*
  * libergmeter.so is run by the dynamic loader, from its entry point. Any other program or library that holds
- * this code is loaded afresh, and one of its constructors must take over when it sees `variable`, a
- * NAME=VALUE. `dropped` are prefixes of variables to leave out, up to a NULL. Both descriptors must be above
- * DETACHED_SECOND_FD. Returns 0, or a negative errno.
+ * this code is loaded afresh, and one of its constructors must take over when it sees a variable of
+ * `added`, each a NAME=VALUE. `dropped` are prefixes of the host's variables to leave out. Both lists end
+ * with NULL. Both descriptors must be above DETACHED_SECOND_FD. Returns 0, or a negative errno.
  */
-int detached_start(const char *name, void (*entry)(void), const char *variable, const char *const *dropped,
-                   int first_fd, int second_fd);
+int detached_start(const char *name, void (*entry)(void), const char *const *added,
+                   const char *const *dropped, int first_fd, int second_fd);
 
 /* In the new process: takes the name, and closes what else the host left open. */
 void detached_settle(const char *name);

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,10 +15,40 @@
 
 enum { LARGEST_FILE = 64 << 20 };
 
+static pthread_mutex_t pin_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_uint pins;
+static char pinned_root[PATH_MAX];
+
 const char *sysroot(void)
 {
-    const char *root = secure_getenv("ERGMETER_SYSROOT");
+    const char *root = pins ? pinned_root : secure_getenv(SYSROOT_VARIABLE);
     return root && *root ? root : NULL;
+}
+
+static int choose_pinned_root(void)
+{
+    const char *root = sysroot();
+    char real[PATH_MAX];
+    if (root && *root != '/') {
+        if (!realpath(root, real))
+            return -errno;
+        root = real;
+    }
+    return snprintf(pinned_root, PATH_MAX, "%s", root ? root : "") < PATH_MAX ? 0 : -ENAMETOOLONG;
+}
+
+int sysroot_pin(void)
+{
+    pthread_mutex_lock(&pin_lock);
+    int result = pins ? 0 : choose_pinned_root();
+    pins += result == 0;
+    pthread_mutex_unlock(&pin_lock);
+    return result;
+}
+
+void sysroot_unpin(void)
+{
+    pins--;
 }
 
 static const char *root_of(const char *path)

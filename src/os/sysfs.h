@@ -21,6 +21,12 @@ struct names {
 /* NULL on the real machine. */
 const char *sysroot(void);
 
+#define SYSROOT_VARIABLE "ERGMETER_SYSROOT"
+
+/* Until as many unpins, the sysroot stays put, whatever becomes of the working folder and the environment. */
+int sysroot_pin(void);
+void sysroot_unpin(void);
+
 /* Returns a descriptor that closes on exec. */
 int sys_open(int flags, const char *path, ...) PRINTF_LIKE(2, 3);
 bool sys_exists(const char *path, ...) PRINTF_LIKE(1, 2);

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import sys
 import time
@@ -120,6 +121,47 @@ def test_loaded_by_dlopen(machine, build, tmp_path, embedded, no_sanitizer):
         print("ready", flush=True)
         input()"""
     with machine.started(sys.executable, "-S", "-c", script, cwd=tmp_path) as host:
+        check_restored_after(machine, host.kill)
+
+
+@pytest.mark.parametrize("end", ["restore", "kill"])
+def test_sysroot_stays_put(machine, build, shim, tmp_path, end, no_sanitizer):
+    """The program leaves the folder that its sysroot is relative to, and then names another sysroot."""
+    other = shutil.copytree(machine.root, tmp_path / "elsewhere/machine", symlinks=True)
+    limit = other / machine.policy(0, "scaling_max_freq")
+    limit.write_text("2000000\n")
+    script = f"""if True:
+        import ctypes, os
+        library, applied = ctypes.CDLL("{build}/libergmeter.so"), ctypes.c_void_p()
+        assert library.erg_settings_apply(ctypes.byref(applied), b"max-frequency.cpu.0=1.6GHz", None) == 0
+        os.chdir("elsewhere")
+        second = ctypes.c_void_p()
+        assert library.erg_settings_apply(ctypes.byref(second), b"max-frequency.cpu.1=1.6GHz", None) == 0
+        os.environ["ERGMETER_SYSROOT"] = "{other}"
+        print("ready", flush=True)
+        input()
+        assert library.erg_settings_restore(applied) == 0"""
+    env = {"ERGMETER_SYSROOT": "machine", "LD_PRELOAD": shim("faults")}
+    with machine.started(sys.executable, "-S", "-c", script, cwd=tmp_path, env=env) as host:
+        check_restored_after(machine, host.kill if end == "kill" else lambda: go_on(host))
+        assert end == "kill" or host.wait() == 0
+    assert limit.read_text() == "2000000\n"
+
+
+def test_library_file_was_replaced(machine, build, tmp_path, no_sanitizer):
+    library = shutil.copy(build / "libergmeter.so", tmp_path / "library.so")
+    script = f"""if True:
+        import ctypes, os, shutil
+        library = ctypes.CDLL("{library}")
+        library.erg_error.restype = ctypes.c_char_p
+        os.unlink("{library}")
+        assert library.erg_settings_apply(ctypes.byref(ctypes.c_void_p()), b"{CAP}", None) < 0
+        assert b"start the program again" in library.erg_error()
+        shutil.copy("{build}/libergmeter.so", "{library}")
+        assert library.erg_settings_apply(ctypes.byref(ctypes.c_void_p()), b"{CAP}", None) == 0
+        print("ready", flush=True)
+        input()"""
+    with machine.started(sys.executable, "-S", "-c", script) as host:
         check_restored_after(machine, host.kill)
 
 

@@ -51,8 +51,8 @@ def test_second_set_keeps_the_first_old_value(machine):
     assert machine.restore("--keep-set")[0] == all_are("held")
     assert caps(machine) == CAPPED
     rows = csv.DictReader(machine.ergmeter("restore", "--csv", "-").stdout.splitlines())
-    assert [(row["setting"], row["status"], row["old"]) for row in rows] == [
-        (label, "restored", "3600000") for label in LABELS
+    assert [(row["setting"], row["status"], row["old"], row["raw"]) for row in rows] == [
+        (label, "restored", "3.6GHz", "3600000") for label in LABELS
     ]
     assert machine.snapshot() == start
     assert not machine.journals()
