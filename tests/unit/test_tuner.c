@@ -147,6 +147,34 @@ static void follows_a_change_of_workload(void **state)
     check_change(true);
 }
 
+/* The lowest step was nearly free, and then takes 2.5 times as long. The default may change too. */
+static void a_setting_that_becomes_much_slower_is_left(void **state)
+{
+    (void)state;
+    for (int scale = 1; scale <= 2; scale++) {
+        struct surface first = {{3, 1}, {{{1, 50}}, {{1.01, 40}}, {{1.03, 34}}}}, second = first;
+        for (int i = 0; i < 3; i++) {
+            double seconds = scale / (1 - 0.3 * i);
+            second.at[i][0] = (struct truth){seconds, seconds * first.at[i][0].joules};
+        }
+        int within = 0, covered = 0;
+        uint64_t seed = 1;
+        for (int trial = 0; trial < TRIALS; trial++) {
+            struct tuner *tuner = open_tuner(&first, TUNER_ENERGY, BOUND);
+            double seconds = drive(tuner, &first, NOISY, 70, &seed).seconds;
+            seconds += drive(tuner, &second, NOISY, 70, &seed).seconds;
+            double slowdown = seconds / 70 / (1 + scale) - 1;
+            within += slowdown <= BOUND + 0.01;
+            covered += covers(tuner_result(tuner).run.slowdown, slowdown);
+            tuner_close(tuner);
+        }
+        printf("much slower: within a point of the bound in %d of %d, covered in %d\n", within, TRIALS,
+               covered);
+        assert_true(within >= 0.95 * TRIALS);
+        assert_true(covered >= 0.93 * TRIALS);
+    }
+}
+
 static void the_goal_and_the_bound_decide(void **state)
 {
     (void)state;
@@ -199,6 +227,7 @@ int main(void)
         cmocka_unit_test(machines_with_a_knee),
         cmocka_unit_test(stays_at_the_default_where_settings_do_nothing),
         cmocka_unit_test(follows_a_change_of_workload),
+        cmocka_unit_test(a_setting_that_becomes_much_slower_is_left),
         cmocka_unit_test(the_goal_and_the_bound_decide),
         cmocka_unit_test(imposed_settings_and_bad_input),
     };
