@@ -171,9 +171,11 @@ int subject_take_plan(struct subject *subject, const struct launch_plan *plan)
     return result;
 }
 
-void subject_on_stop(struct subject *subject, void (*before_stop)(void *context), void *context)
+void subject_on_stop(struct subject *subject, void (*before_stop)(void *context),
+                     void (*after_stop)(void *context), void *context)
 {
     subject->before_stop = before_stop;
+    subject->after_stop = after_stop;
     subject->context = context;
     sigaddset(&subject->signals, SIGTSTP);
     sigprocmask(SIG_BLOCK, &subject->signals, NULL);
@@ -205,6 +207,8 @@ static bool handle_signal(struct subject *subject, const siginfo_t *received)
     if (number == SIGTSTP) {
         subject->before_stop(subject->context);
         raise(SIGSTOP);
+        if (subject->after_stop)
+            subject->after_stop(subject->context);
         return false;
     }
     if (!subject->command)

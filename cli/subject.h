@@ -35,6 +35,7 @@ struct subject {
     pid_t watched;
     int watched_fd;
     void (*before_stop)(void *context);
+    void (*after_stop)(void *context);
     void *context;
     int exit_status; /* as a shell gives it; -1 until then, or without a command */
     int signal;      /* that killed the command, or 0 */
@@ -53,8 +54,9 @@ bool subject_is_interrupted(struct subject *subject);
 int subject_set_variable(struct subject *subject, const char *name, const char *value);
 /* Gives the waiting command its settings. Call it once the plan's changes are applied. */
 int subject_take_plan(struct subject *subject, const struct launch_plan *plan);
-/* Has `before_stop` called when Ctrl-Z is about to stop this process. */
-void subject_on_stop(struct subject *subject, void (*before_stop)(void *context), void *context);
+/* Has `before_stop` called when Ctrl-Z is about to stop this process, and then `after_stop`, if not NULL. */
+void subject_on_stop(struct subject *subject, void (*before_stop)(void *context),
+                     void (*after_stop)(void *context), void *context);
 void subject_release(struct subject *subject);
 
 /* Passes signals on until the monotonic time `until`. True once it has ended; a command is not yet reaped

@@ -39,6 +39,16 @@ int governed_plan(struct governed *governed, const struct arguments *arguments,
     return bound ? percent_parse(bound, &governed->max_slowdown) : 0;
 }
 
+static void pause_governor(void *governor)
+{
+    governor_pause(governor);
+}
+
+static void resume_governor(void *governor)
+{
+    governor_resume(governor);
+}
+
 int governed_start(struct governed *governed, struct subject *subject, const struct settings *settings,
                    struct hold *hold)
 {
@@ -57,6 +67,7 @@ int governed_start(struct governed *governed, struct subject *subject, const str
     const char *lack = governor_lacks_instructions(governed->governor);
     if (lack && command_cannot_have_regions(subject->command[0]))
         return refuse_without_progress("the command has no regions", lack);
+    subject_on_stop(subject, pause_governor, resume_governor, governed->governor);
     return subject_set_variable(subject, DESK_VARIABLE, governor_address(governed->governor));
 }
 

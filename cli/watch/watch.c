@@ -251,7 +251,7 @@ static int watch_until_the_end(struct watch *watch, const struct arguments *argu
 {
     emit_headings(watch);
     if (watch->redraws)
-        subject_on_stop(&watch->subject, step_aside, watch);
+        subject_on_stop(&watch->subject, step_aside, NULL, watch);
     int result = meter_start(&watch->meter);
     if (result < 0)
         return result;

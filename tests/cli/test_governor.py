@@ -63,7 +63,7 @@ class Run:
 
 
 @pytest.fixture(scope="module")
-def runs(ergmeter, program, tmp_path_factory):
+def runs(ergmeter, program, shim, tmp_path_factory):
     """They mostly sleep, so they run side by side."""
 
     def tuned(arguments, *options, **machine):
@@ -76,6 +76,15 @@ def runs(ergmeter, program, tmp_path_factory):
         command = [program("simulated_phases"), "-x", "-p", "-l", "20", *arguments.split()]
         return pool.submit(lambda: (machine, start(command, machine).communicate()))
 
+    def whole(phase):
+        machine = Simulated(tmp_path_factory.mktemp("machine"))
+        machine.env["LD_PRELOAD"] = shim("simulated_instructions")
+        if phase == "compute":
+            machine.env["SIMULATED_CAP"] = machine.root / machine.policy(0, "scaling_max_freq")
+        hidden = ["env", "-u", "ERGMETER_GOVERNOR", "-u", "LD_PRELOAD"]
+        command = [*hidden, program("simulated_phases"), "-p", "-n40", "-l100", phase]
+        return pool.submit(lambda: Run(ergmeter, machine, "-e", "energy", *TUNE, "--", *command))
+
     with ThreadPoolExecutor(16) as pool:
         return {
             "alternating": tuned("-n 50 -l 35 -o compute memory brief", "--tune", "energy"),
@@ -85,6 +94,8 @@ def runs(ergmeter, program, tmp_path_factory):
             "team": tuned("-n 80 -t -o memory memory", *TUNE),
             "capped": tuned("-n 80 memory", *TUNE, "--set", "max-frequency=2.1GHz"),
             "uncore": tuned("-n 100 compute", *TUNE, uncore=True),
+            "whole memory": whole("memory"),
+            "whole compute": whole("compute"),
             "library": alone("-n 70 -g -o"),
             "forked": alone("-n 80 -g -f memory"),
         }
@@ -132,6 +143,7 @@ def test_a_change_of_workload_is_noticed(runs):
     assert usual([most for _, most, _ in run.calls("changing")[55:70]]) == SLOWEST
     assert run.late_share("changing") == 1
     assert run.regions["changing"]["workload_changes"] >= 1
+    assert [most for _, most, _ in run.calls("changing")[70:]].count(SLOWEST) <= 4
 
 
 def test_calls_are_compared_by_their_declared_work(runs):
@@ -158,6 +170,13 @@ def test_an_earlier_cap_is_never_exceeded(runs):
 
 def test_the_uncore_is_an_axis(runs):
     assert runs["uncore"].result().regions["compute"]["settings"].startswith("max-uncore-frequency=")
+
+
+@pytest.mark.parametrize(("phase", "settings"), [("memory", "max-frequency=1.2GHz"), ("compute", "")])
+def test_without_regions_instructions_measure_progress(runs, phase, settings):
+    run = runs[f"whole {phase}"].result()
+    assert [region["settings"] for region in run.tuning["regions"]] == [settings]
+    assert min(least for least, _, _ in run.calls(phase)) < 1
 
 
 @pytest.mark.parametrize("way", ["library", "forked"])
@@ -246,6 +265,23 @@ def test_a_kill_inside_a_region_is_undone(ergmeter, program, tmp_path, victim):
             wait_until(machine.is_as_before)
         finally:
             subprocess.run(["kill", "-9", str(pid)], check=False, capture_output=True)
+
+
+def test_ctrl_z_returns_the_default_until_the_job_goes_on(ergmeter, program, tmp_path):
+    machine = Simulated(tmp_path)
+    command = [program("simulated_phases"), "-n1", "-l60000", "-s", "max-frequency=min", "memory"]
+    with start([ergmeter.path, "run", *TUNE, "--", *command], machine) as process:
+        try:
+            for _ in range(2):
+                wait_until(lambda: machine.each("scaling_max_freq") == ["1200000"] * 2)
+                process.send_signal(signal.SIGTSTP)
+                assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+                assert machine.is_as_before()
+                process.send_signal(signal.SIGCONT)
+        finally:
+            process.send_signal(signal.SIGCONT)
+            process.terminate()
+    assert machine.is_as_before()
 
 
 def test_a_second_governor_is_refused(ergmeter, program, tmp_path):

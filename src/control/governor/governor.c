@@ -86,6 +86,20 @@ const char *governor_lacks_instructions(struct governor *governor)
     return why;
 }
 
+void governor_pause(struct governor *governor)
+{
+    pthread_mutex_lock(&governor->lock);
+    atomic_store(&governor->desk->is_stalled, true);
+    if (arbiter_decide(&governor->arbiter) < 0)
+        governor_give_up(governor);
+}
+
+void governor_resume(struct governor *governor)
+{
+    pthread_mutex_unlock(&governor->lock);
+    bell_ring(&governor->desk->bell);
+}
+
 int governor_stop(struct governor *governor)
 {
     atomic_store(&governor->desk->is_closed, true);

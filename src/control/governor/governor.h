@@ -19,6 +19,10 @@ struct desk *governor_desk(const struct governor *governor);
 const char *governor_address(const struct governor *governor);
 /* After governor_tune: why instructions cannot stand in for regions, or NULL if they can. */
 const char *governor_lacks_instructions(struct governor *governor);
+/* Goes back to the defaults, and changes nothing until the same thread resumes it. Open calls do not count.
+ */
+void governor_pause(struct governor *governor);
+void governor_resume(struct governor *governor);
 /* Puts the settings back. The desk stays mapped, since other threads may still look at it. */
 int governor_stop(struct governor *governor);
 
