@@ -49,3 +49,10 @@ foreach(source IN LISTS unit_sources)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+
+# The replay of a sweep has a runner of its own.
+set(replayed_sources command.c sweep/axis.c sweep/grid.c sweep/grid_json.c sweep/log.c sweep/result.c sweep/schedule.c
+    sweep/setting.c)
+list(TRANSFORM replayed_sources PREPEND ../cli/)
+target_sources(test_replays PRIVATE ${replayed_sources} ../src/report/record/lines.c)
+target_include_directories(test_replays PRIVATE ../cli)

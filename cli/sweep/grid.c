@@ -12,8 +12,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-enum { USUAL_RUNS = 3 };
-
 size_t grid_stride(const struct sweep_grid *grid, size_t axis)
 {
     size_t stride = 1;

@@ -6,7 +6,7 @@
 #include "control/settings.h"
 #include "sweep/axis.h"
 
-enum { MOST_AXES = 8, MOST_POINTS = 50000, MOST_RUNS = 1000 };
+enum { MOST_AXES = 8, MOST_POINTS = 50000, MOST_RUNS = 1000, USUAL_RUNS = 3 };
 
 /* A zeroed struct is empty. */
 struct sweep_grid {

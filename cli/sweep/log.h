@@ -21,6 +21,8 @@ struct aim {
     size_t most_pairs; /* to confirm a candidate */
 };
 
+#define USUAL_AIM ((struct aim){.goal = SEARCH_ENERGY, .max_slowdown = 0.05, .most_pairs = 20})
+
 struct region_cost {
     const char *name;
     double calls;

@@ -121,6 +121,32 @@ static void summarise_regions(struct sweep_result *result)
     }
 }
 
+size_t run_off_length(const struct sweep_grid *grid)
+{
+    return grid->budget * (grid->runs - 1) / 2;
+}
+
+/* A search gathers points that are nearly as good as each other, and a few runs cannot tell them apart. */
+static void find_finalists(struct sweep_result *result)
+{
+    const struct sweep_grid *grid = result->grid;
+    struct cost *costs = pool_alloc(&result->pool, grid->point_count * sizeof(*costs));
+    size_t done = 0;
+    for (size_t point = 0; costs && point < grid->point_count; point++) {
+        size_t count = result->log->points[point].count;
+        done += count > grid->runs ? count - grid->runs : 0;
+        costs[point] = result->costs[point];
+    }
+    while (costs && result->finalist_count < MOST_FINALISTS && done++ < run_off_length(grid)) {
+        size_t point = best_within(result, costs, INFINITY);
+        if (point == NO_CHOICE)
+            break;
+        result->finalists[result->finalist_count++] = point;
+        costs[point] = NO_COST;
+    }
+    result->has_all_runs = !result->finalist_count;
+}
+
 enum search_goal goal_in_reach(const struct aim *aim, struct cost of_default)
 {
     return isnan(of_default.joules) && !aim->goal_is_given ? SEARCH_TIME : aim->goal;
@@ -142,6 +168,10 @@ int result_summarise(struct sweep_result *result, const struct sweep_grid *grid,
     result->has_all_runs &= result->tried >= (grid->budget ? grid->budget : grid->size);
     if (log->points[grid->default_point].count)
         result->aim.goal = goal_in_reach(aim, result->costs[grid->default_point]);
+    /* The run-off was for the aim as first given. */
+    if (result->has_all_runs && grid->budget && aim->goal == log->aim.goal &&
+        aim->max_slowdown == log->aim.max_slowdown)
+        find_finalists(result);
     find_scaling(result);
     if (aim->per_region)
         summarise_regions(result);

@@ -4,7 +4,7 @@
 #include "control/settings.h"
 #include "sweep/log.h"
 
-enum { MOST_CANDIDATES = 4 };
+enum { MOST_CANDIDATES = 4, MOST_FINALISTS = 6 };
 
 struct point_result {
     struct cost least, most; /* of its runs */
@@ -47,6 +47,9 @@ struct sweep_result {
     struct region_result *regions;
     size_t region_count;
 
+    size_t finalists[MOST_FINALISTS]; /* the points that a search is to run once more */
+    size_t finalist_count;
+
     struct candidate candidates[MOST_CANDIDATES];
     size_t candidate_count;
     enum sweep_outcome outcome;
@@ -55,6 +58,9 @@ struct sweep_result {
 
 /* The goal that can be pursued, once the default has run. */
 enum search_goal goal_in_reach(const struct aim *aim, struct cost of_default);
+
+/* How many runs a search has for its finalists, after the rounds. */
+size_t run_off_length(const struct sweep_grid *grid);
 
 /* These return 0, or an error from fail(). */
 int result_summarise(struct sweep_result *result, const struct sweep_grid *grid, const struct sweep_log *log,

@@ -64,9 +64,11 @@ static void count_runs(struct schedule *schedule)
 {
     const struct sweep_grid *grid = schedule->grid;
     schedule->total =
-        grid->runs * ((grid->budget ? grid->budget : grid->size) + grid->point_count - grid->size);
+        grid->runs * ((grid->budget ? grid->budget : grid->size) + grid->point_count - grid->size) + run_off_length(grid);
     for (size_t point = 0; point < grid->point_count; point++)
-        schedule->done += grid->runs - runs_lacking(schedule, point);
+        schedule->done += runs_lacking(schedule, point) || schedule->log->points[point].count > grid->runs
+                              ? schedule->log->points[point].count
+                              : grid->runs;
     if (schedule->done && schedule->done < schedule->total)
         complain(0, "resuming after %zu of %zu runs", schedule->done, schedule->total);
 }
@@ -101,12 +103,9 @@ static int warm_up(struct schedule *schedule)
     return result;
 }
 
-/* Unless the log has that round's run already. */
-static int measure(struct schedule *schedule, size_t point, size_t round)
+static int add_run(struct schedule *schedule, size_t point)
 {
     size_t lacking = runs_lacking(schedule, point);
-    if (!lacking || schedule->log->points[point].count > round)
-        return 0;
     struct trial trial = {0};
     int result = warm_up(schedule);
     double start = clock_seconds();
@@ -116,12 +115,19 @@ static int measure(struct schedule *schedule, size_t point, size_t round)
         result = log_add_run(schedule->log, schedule->grid, point, &trial);
     if (result < 0)
         return result;
-    schedule->done += trial.failure ? lacking : 1;
+    schedule->done += trial.failure && lacking ? lacking : 1;
     schedule->timed += !trial.failure;
     schedule->timed_seconds += trial.failure ? 0 : clock_seconds() - start;
     show_run(schedule);
     runner_forget(schedule->runner);
     return 0;
+}
+
+/* Unless the log has that round's run already. */
+static int measure(struct schedule *schedule, size_t point, size_t round)
+{
+    bool is_due = runs_lacking(schedule, point) && schedule->log->points[point].count <= round;
+    return is_due ? add_run(schedule, point) : 0;
 }
 
 static int run_round(struct schedule *schedule, size_t round)
@@ -187,6 +193,17 @@ static int search_points(struct schedule *schedule)
     return result;
 }
 
+static int run_finalists(struct schedule *schedule, struct sweep_result *outcome)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < outcome->finalist_count; i++)
+        result = add_run(schedule, outcome->finalists[i]);
+    if (result < 0 && result != -EINTR)
+        return result;
+    pool_free(&outcome->pool);
+    return result_summarise(outcome, schedule->grid, schedule->log, schedule->aim);
+}
+
 /* ---- Confirmation ---- */
 
 static int run_candidate(struct schedule *schedule, const struct sweep_result *outcome, struct trial *trial)
@@ -234,6 +251,8 @@ int schedule_run(struct runner *runner, struct sweep_log *log, const struct aim 
         error = run_round(&schedule, round);
     if (error == 0 || error == -EINTR)
         error = result_summarise(result, grid, log, aim);
+    while (error == 0 && result->finalist_count && !runner->launcher.interrupt)
+        error = run_finalists(&schedule, result);
     while (error == 0 && result->pending && !runner->launcher.interrupt)
         error = run_pair(&schedule, result);
     if (schedule.on_terminal)

@@ -13,8 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_ERROR = 2, EXIT_SIGNALLED = 128, USUAL_PAIRS = 20 };
-static const double USUAL_SLOWDOWN = 0.05;
+enum { EXIT_ERROR = 2, EXIT_SIGNALLED = 128 };
 
 struct sweep {
     struct sweep_grid grid;
@@ -140,7 +139,7 @@ static int report_again(struct sweep *sweep, const struct arguments *arguments)
 static int measure(struct sweep *sweep, const struct arguments *arguments)
 {
     const char *folder = option_value(arguments, "output");
-    struct aim aim = {.goal = SEARCH_ENERGY, .max_slowdown = USUAL_SLOWDOWN, .most_pairs = USUAL_PAIRS};
+    struct aim aim = USUAL_AIM;
     size_t warmup = 1;
     /* A killed sweep may have left its settings, which are not the default. A hold tells of any failure. */
     holds_recover(0, NULL);

@@ -16,7 +16,6 @@
 struct tried {
     size_t point;
     double rank; /* the logarithm of the cost, with the penalty; infinite if the point failed */
-    bool within_bound;
     bool surrounded; /* all its neighbours are known to have been tried */
 };
 
@@ -144,11 +143,6 @@ static bool is_open(const struct tried *tried)
     return !tried->surrounded;
 }
 
-static bool is_within_bound(const struct tried *tried)
-{
-    return tried->within_bound;
-}
-
 static struct tried *best_that(const struct search *s, bool (*qualifies)(const struct tried *))
 {
     struct tried *best = NULL;
@@ -199,15 +193,6 @@ void search_observe(struct search *s, size_t point, double seconds, double joule
     if (!is_measured(seconds) || (goal != SEARCH_TIME && !is_measured(joules)))
         return;
     tried->rank = (goal == SEARCH_ENERGY ? 0 : log(seconds)) + (goal == SEARCH_TIME ? 0 : log(joules));
-    tried->within_bound = s->options.max_seconds == 0 || seconds <= s->options.max_seconds;
-    if (!tried->within_bound)
+    if (s->options.max_seconds > 0 && seconds > s->options.max_seconds)
         tried->rank += SLOWNESS_PENALTY * log(seconds / s->options.max_seconds);
-}
-
-bool search_best(struct search *s, size_t *point)
-{
-    const struct tried *best = best_that(s, is_within_bound);
-    if (best)
-        *point = best->point;
-    return best != NULL;
 }

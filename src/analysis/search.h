@@ -40,6 +40,3 @@ bool search_next(struct search *search, size_t *point);
 /* Takes a point's typical time and energy; any point will do, proposed or not. A time, or an energy that the
  * goal needs, that is not positive and finite marks the point as failed. A point seen before is ignored. */
 void search_observe(struct search *search, size_t point, double seconds, double joules);
-
-/* The best of the tried points within the bound; false if there is none. */
-bool search_best(struct search *search, size_t *point);

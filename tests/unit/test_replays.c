@@ -2,6 +2,7 @@
  * docs/replays.md. */
 #include "base/util.h"
 #include "support/replay.h"
+#include "sweep/schedule.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -167,36 +168,108 @@ static void clocks_of_another_gpu(void **state)
     }
 }
 
+/* The sweep's own schedule and choice run here, with this in place of its runner. */
+static struct {
+    const struct truth *program;
+    size_t default_setting, runs;
+    double noise;
+    uint64_t seed;
+} replayed;
+
+static struct truth truth_at(size_t point)
+{
+    return replayed.program[point < SETTINGS ? point : replayed.default_setting];
+}
+
+int runner_run(struct runner *runner, size_t point, const struct settings *settings, struct trial *trial)
+{
+    (void)runner, (void)settings;
+    struct truth seen = with_noise(truth_at(point), replayed.noise, &replayed.seed);
+    *trial = (struct trial){.cost = {seen.seconds, seen.joules}, .energy_status = ERG_MEASURED};
+    replayed.runs++;
+    return 0;
+}
+
+int runner_give_up(struct runner *runner, const char *what, const char *how)
+{
+    (void)runner, (void)what, (void)how;
+    abort();
+}
+
+void runner_forget(struct runner *runner)
+{
+    pool_free(&runner->scratch);
+}
+
+static void add_axis(struct sweep_grid *grid, const char *name, size_t count)
+{
+    struct axis *axis = &grid->axes[grid->axis_count++];
+    *axis = (struct axis){.name = name, .unit = ""};
+    axis->values = (struct names){pool_alloc(&grid->pool, count * sizeof(char *)), count};
+    axis->numbers = pool_alloc(&grid->pool, count * sizeof(double));
+    for (size_t i = 0; i < count; i++) {
+        axis->values.items[i] = pool_printf(&grid->pool, "%zu", i + 1);
+        axis->numbers[i] = (double)i + 1;
+    }
+}
+
+/* Over the least energy within the bound. Where nothing is confirmed, the answer is the default. */
+static double excess_of_sweep(const struct sweep_grid *grid)
+{
+    const struct aim aim = USUAL_AIM;
+    struct runner runner = {.grid = grid};
+    struct sweep_log log = {0};
+    struct sweep_result result;
+    assert_int_equal(log_open(&log, NULL, grid, &aim), 0);
+    log.seed = (uint32_t)replayed.seed;
+    assert_int_equal(schedule_run(&runner, &log, &aim, 0, &result), 0);
+    assert_int_equal(result.tried, SETTINGS / 4);
+    assert_int_not_equal(result.outcome, SWEEP_INCOMPLETE);
+    struct truth answer = truth_at(result_point(&result, result.best));
+    pool_free(&result.pool);
+    log_close(&log);
+    double max_seconds = truth_at(SETTINGS).seconds * (1 + aim.max_slowdown), least = INFINITY;
+    assert_true(answer.seconds <= max_seconds);
+    for (size_t point = 0; point < SETTINGS; point++)
+        if (truth_at(point).seconds <= max_seconds)
+            least = fmin(least, truth_at(point).joules);
+    return answer.joules / least - 1;
+}
+
 static void search_finds_the_least_energy_in_a_quarter_of_parsec(void **state)
 {
     (void)state;
-    static struct truth grid[PROGRAMS][SETTINGS];
-    read_parsec(grid);
-    static const struct search_axis AXES[] = {{CORES, true}, {FREQUENCIES, true}};
+    static struct truth programs[PROGRAMS][SETTINGS];
+    read_parsec(programs);
+    struct sweep_grid grid = {.runs = USUAL_RUNS, .budget = SETTINGS / 4};
+    add_axis(&grid, "threads", CORES);
+    add_axis(&grid, "max-frequency", FREQUENCIES);
+    assert_int_equal(grid_count_points(&grid), 0);
     static const struct {
-        double noise, bound, mean_excess;
-    } CASES[] = {{0, 0, 0.002}, {0, BOUND, 0.002}, {0.005, 0, 0.005}, {0.009, 0, 0.01}, {0.02, 0, 0.02}};
+        size_t default_cores;
+        double noise, close;
+        int seeds;
+    } CASES[] = {{1, 0, 1, 2}, {1, 0.02, 0.95, SEEDS}, {CORES, 0.02, 0.8, SEEDS}};
     for (size_t c = 0; c < COUNT_OF(CASES); c++) {
-        double sum = 0, worst = 0, close = 0, tried = 0, runs = PROGRAMS * SEEDS;
-        for (int run = 0; run < PROGRAMS * SEEDS; run++) {
-            const struct truth *program = grid[run % PROGRAMS];
-            double max_seconds =
-                CASES[c].bound > 0 ? program[SETTINGS - 1].seconds * (1 + CASES[c].bound) : 0;
-            struct search_options options = {AXES, 2, SETTINGS / 4, SEARCH_ENERGY, max_seconds, run};
-            struct excess excess = search_excess(&options, program, SETTINGS, CASES[c].noise);
-            sum += excess.answer;
-            worst = fmax(worst, excess.answer);
-            close += excess.answer <= 0.02;
-            tried += excess.best_tried <= 0.02;
+        double sum = 0, worst = 0, close = 0, sweeps = PROGRAMS * CASES[c].seeds;
+        replayed.runs = 0;
+        replayed.noise = CASES[c].noise;
+        replayed.default_setting = CASES[c].default_cores * FREQUENCIES - 1;
+        for (int sweep = 0; sweep < PROGRAMS * CASES[c].seeds; sweep++) {
+            replayed.program = programs[sweep % PROGRAMS];
+            replayed.seed = sweep;
+            double excess = excess_of_sweep(&grid);
+            sum += excess;
+            worst = fmax(worst, excess);
+            close += excess <= 0.02;
         }
-        printf("search, %g%% noise, bound %g%%: mean excess %.2f%%, worst %.2f%%, within 2%%: %.1f%%, of the "
-               "tried: %.1f%%\n",
-               100 * CASES[c].noise, 100 * CASES[c].bound, 100 * sum / runs, 100 * worst, 100 * close / runs,
-               100 * tried / runs);
-        assert_true(tried >= 0.98 * runs);
-        assert_true(sum / runs <= CASES[c].mean_excess);
-        assert_true(CASES[c].noise > 0 || worst <= 0.02);
+        printf("search from %zu cores, %g%% noise: mean excess %.2f%%, worst %.2f%%, within 2%%: %.1f%%, %.0f runs\n",
+               CASES[c].default_cores, 100 * CASES[c].noise, 100 * sum / sweeps, 100 * worst,
+               100 * close / sweeps, (double)replayed.runs / sweeps);
+        assert_true(sum / sweeps <= 0.01);
+        assert_true(close >= CASES[c].close * sweeps);
     }
+    pool_free(&grid.pool);
 }
 
 int main(void)

@@ -1,3 +1,4 @@
+#include "analysis/search.h"
 #include "base/util.h"
 #include "support/replay.h"
 
@@ -34,6 +35,25 @@ static double make_grid(struct truth *grid, uint64_t seed)
     return fastest;
 }
 
+/* How much more energy the best of the tried points takes than the best of all, within the bound. */
+static double excess_of_tried(const struct search_options *options, const struct truth *grid)
+{
+    struct search *search;
+    assert_int_equal(search_open(&search, options), 0);
+    double max_seconds = options->max_seconds > 0 ? options->max_seconds : INFINITY;
+    double tried = INFINITY, least = INFINITY;
+    for (size_t point; search_next(search, &point);) {
+        search_observe(search, point, grid[point].seconds, grid[point].joules);
+        if (grid[point].seconds <= max_seconds)
+            tried = fmin(tried, grid[point].joules);
+    }
+    search_close(search);
+    for (size_t point = 0; point < POINTS; point++)
+        if (grid[point].seconds <= max_seconds)
+            least = fmin(least, grid[point].joules);
+    return tried / least - 1;
+}
+
 static void finds_the_best_within_a_bound_among_failures(void **state)
 {
     (void)state;
@@ -43,9 +63,7 @@ static void finds_the_best_within_a_bound_among_failures(void **state)
             struct truth grid[POINTS];
             double max_seconds = make_grid(grid, seed) * 1.1 * bounded;
             struct search_options options = {AXES, 3, BUDGET, SEARCH_ENERGY, max_seconds, seed};
-            double excess = search_excess(&options, grid, POINTS, 0).answer;
-            assert_true(excess >= 0);
-            close += excess <= 0.02;
+            close += excess_of_tried(&options, grid) <= 0.02;
         }
         printf("%s bound: within 2%% in %d of %d\n", bounded ? "with a" : "with no", close, TRIALS);
         assert_true(close >= 0.9 * TRIALS);
@@ -83,17 +101,17 @@ static void resumes_from_its_observations_and_tries_each_point_once(void **state
 static void goals_differ_and_time_needs_no_energy(void **state)
 {
     (void)state;
-    static const struct truth GRID[] = {{4, 1}, {2, 1.5}, {1, NAN}};
+    /* On the diagonal of a square, so the row of the next point tells which was best. */
+    static const struct search_axis SQUARE[] = {{3, true}, {3, true}};
+    static const struct truth DIAGONAL[] = {{4, 1}, {2, 1.5}, {1, NAN}};
     for (enum search_goal goal = SEARCH_ENERGY; goal <= SEARCH_TIME; goal++) {
         struct search *search;
-        size_t best;
-        assert_int_equal(search_open(&search, &(struct search_options){AXES, 1, 3, goal, 0, 0}), 0);
-        assert_false(search_best(search, &best));
-        for (size_t i = 0; i < COUNT_OF(GRID); i++)
-            search_observe(search, i, GRID[i].seconds, GRID[i].joules);
-        assert_true(search_best(search, &best));
-        assert_int_equal(best, goal);
-        assert_false(search_next(search, &best));
+        size_t next;
+        assert_int_equal(search_open(&search, &(struct search_options){SQUARE, 2, 4, goal, 0, 0}), 0);
+        for (size_t i = 0; i < COUNT_OF(DIAGONAL); i++)
+            search_observe(search, 4 * i, DIAGONAL[i].seconds, DIAGONAL[i].joules);
+        assert_true(search_next(search, &next));
+        assert_int_equal(next / 3, goal);
         search_close(search);
     }
 }

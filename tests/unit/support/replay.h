@@ -1,7 +1,6 @@
-/* Runs the tuner and the search on a table of true values with noise added, and judges them on the truth. */
+/* Runs the tuner on a table of true values with noise added, and judges it on the truth. */
 #pragma once
 
-#include "analysis/search.h"
 #include "analysis/tuner.h"
 #include "support/seeded.h"
 
@@ -124,32 +123,4 @@ static inline void print_score(const char *name, const struct score *s)
            name, s->possible * percent, s->saving * percent, s->chosen_saving * percent,
            s->width * percent / 2, s->run_within * percent, s->choice_within * percent,
            100 * least_coverage(s), s->at_default * percent, s->restarts / s->runs);
-}
-
-/* How much more energy they truly take than the best point within the bound; infinite if there is none. */
-struct excess {
-    double answer, best_tried;
-};
-
-static inline struct excess search_excess(const struct search_options *options, const struct truth *grid,
-                                          size_t points, double noise)
-{
-    struct search *search;
-    if (search_open(&search, options) < 0)
-        abort();
-    double max_seconds = options->max_seconds > 0 ? options->max_seconds : INFINITY, best_tried = INFINITY;
-    uint64_t seed = options->seed;
-    size_t point;
-    while (search_next(search, &point)) {
-        struct truth seen = with_noise(grid[point], noise, &seed);
-        search_observe(search, point, seen.seconds, seen.joules);
-        if (grid[point].seconds <= max_seconds)
-            best_tried = fmin(best_tried, grid[point].joules);
-    }
-    double answer = search_best(search, &point) ? grid[point].joules : INFINITY, least = INFINITY;
-    search_close(search);
-    for (size_t i = 0; i < points; i++)
-        if (grid[i].seconds <= max_seconds)
-            least = fmin(least, grid[i].joules);
-    return (struct excess){answer / least - 1, best_tried / least - 1};
 }
