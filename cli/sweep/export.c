@@ -151,6 +151,10 @@ void sweep_json(const void *sweep_result, struct text *out)
         put_candidate(&json, "best", result, result->best);
     else
         json_put_string(&json, "best", NULL);
+    struct pool pool = {0};
+    json_put_string(&json, "condition", result_condition(result, &pool));
+    out->failed |= pool.failed;
+    pool_free(&pool);
     json_array_open(&json, "candidates");
     for (size_t i = 0; i < result->candidate_count; i++)
         put_candidate(&json, NULL, result, &result->candidates[i]);

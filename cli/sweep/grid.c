@@ -241,7 +241,7 @@ int grid_from_options(struct sweep_grid *grid, const struct arguments *arguments
         result = take_option(grid, &arguments->options[i]);
     if (result == 0 && !grid->axis_count)
         return fail(EINVAL,
-                    "sweep needs something to vary, as in --vary max-frequency or --param size=64,128");
+                    "sweep needs something to vary, as in --vary max-frequency or --param block=64,128");
     if (result == 0)
         result = grid_count_points(grid);
     if (result == 0 && search)

@@ -137,13 +137,19 @@ static void find_finalists(struct sweep_result *result)
         done += count > grid->runs ? count - grid->runs : 0;
         costs[point] = result->costs[point];
     }
-    while (costs && result->finalist_count < MOST_FINALISTS && done++ < run_off_length(grid)) {
-        size_t point = best_within(result, costs, INFINITY);
-        if (point == NO_CHOICE)
-            break;
+    /* The default is one of them, since a lucky median of its own would hide every saving. */
+    double max_seconds = result->costs[grid->default_point].seconds * (1 + result->aim.max_slowdown);
+    size_t point = grid->default_point;
+    while (costs && point != NO_CHOICE && result->finalist_count < MOST_FINALISTS &&
+           done++ < run_off_length(grid)) {
         result->finalists[result->finalist_count++] = point;
         costs[point] = NO_COST;
+        point = tradeoff_best(costs, grid->size, (struct cost){INFINITY, INFINITY}, result->aim.goal,
+                              max_seconds, 0);
     }
+    /* The default alone has nobody to run against. */
+    if (point == NO_CHOICE && result->finalist_count == 1)
+        result->finalist_count = 0;
     result->has_all_runs = !result->finalist_count;
 }
 
@@ -259,6 +265,21 @@ int result_judge(struct sweep_result *result)
     else
         result->outcome = result->best ? SWEEP_BETTER : SWEEP_NOTHING_BETTER;
     return result->pool.failed ? fail_no_memory() : error;
+}
+
+const char *result_condition(const struct sweep_result *result, struct pool *pool)
+{
+    const struct sweep_grid *grid = result->grid;
+    size_t point = result_point(result, result->best);
+    const char *condition = NULL;
+    for (size_t a = 0; a < grid->axis_count; a++) {
+        const struct axis *axis = &grid->axes[a];
+        if (axis->is_parameter && grid_index(grid, point, a) > 0)
+            condition = pool_printf(pool, "%s%s%s=%s does the same job as %s=%s", condition ? condition : "",
+                                    condition ? ", and " : "", axis->name, grid_value(grid, point, a),
+                                    axis->name, axis->values.items[0]);
+    }
+    return condition;
 }
 
 size_t result_point(const struct sweep_result *result, const struct candidate *candidate)

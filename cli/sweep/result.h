@@ -70,6 +70,8 @@ int result_judge(struct sweep_result *result);
 /* With the fixed ones. A NULL candidate is the default. */
 int result_settings(const struct sweep_result *result, const struct candidate *candidate,
                     struct settings *settings);
+/* What the best rests on and no run can show, where it changes a parameter; or NULL. */
+const char *result_condition(const struct sweep_result *result, struct pool *pool);
 /* The point whose parameters a candidate runs with. */
 size_t result_point(const struct sweep_result *result, const struct candidate *candidate);
 

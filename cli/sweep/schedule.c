@@ -64,7 +64,8 @@ static void count_runs(struct schedule *schedule)
 {
     const struct sweep_grid *grid = schedule->grid;
     schedule->total =
-        grid->runs * ((grid->budget ? grid->budget : grid->size) + grid->point_count - grid->size) + run_off_length(grid);
+        grid->runs * ((grid->budget ? grid->budget : grid->size) + grid->point_count - grid->size) +
+        run_off_length(grid);
     for (size_t point = 0; point < grid->point_count; point++)
         schedule->done += runs_lacking(schedule, point) || schedule->log->points[point].count > grid->runs
                               ? schedule->log->points[point].count

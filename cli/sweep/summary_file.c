@@ -67,6 +67,19 @@ static void take_regions(struct trial *trial, const json_t *regions, const char 
     map_free(&sums);
 }
 
+/* A share by time of what the sensor saw follows the time alone, whatever a setting does to the power. */
+static void drop_if_too_short(struct trial *trial)
+{
+    if (trial->energy_status != ERG_ATTRIBUTED && trial->cost.joules != 0)
+        return;
+    trial->energy_status = ERG_UNAVAILABLE;
+    trial->energy_reason = "the command is too short for the sensor";
+    trial->energy_fix = "give it more work, so that it lasts for twenty of the sensor's updates";
+    trial->cost.joules = NAN;
+    for (size_t r = 0; r < trial->region_count; r++)
+        trial->regions[r].cost.joules = NAN;
+}
+
 bool summary_file_read(struct trial *trial, const char *path, const char *channel, struct pool *pool)
 {
     json_t *summary = json_load_file(path, 0, NULL);
@@ -76,6 +89,7 @@ bool summary_file_read(struct trial *trial, const char *path, const char *channe
                             .energy_reason = pool_string(pool, member_string(energy, "reason")),
                             .energy_fix = pool_string(pool, member_string(energy, "fix"))};
     take_regions(trial, json_object_get(summary, "regions"), channel, pool);
+    drop_if_too_short(trial);
     json_decref(summary);
     return trial->cost.seconds > 0;
 }

@@ -77,11 +77,19 @@ static int open_outputs(struct sweep *sweep, const struct arguments *arguments)
 
 static void describe_choice(const struct sweep_result *result, struct text *out)
 {
+    struct pool pool = {0};
+    const char *condition = result_condition(result, &pool);
     const struct sweep_grid *grid = result->grid;
     if (result->best)
         text_printf(out, "# The best for %s that `ergmeter sweep` found.\n", goal_names[result->aim.goal]);
     else
         text_add(out, "# `ergmeter sweep` found nothing reliably better than the default.\n");
+    if (condition) {
+        text_add(out, "# That holds only if ");
+        text_printable(out, condition);
+        text_add(out, "\n");
+    }
+    pool_free(&pool);
     for (size_t a = 0; a < grid->axis_count; a++) {
         if (!grid->axes[a].is_parameter && !grid->axes[a].is_in_command)
             continue;
@@ -198,7 +206,8 @@ const struct command command_sweep = {
         (const struct option_spec[]){
             {0, "vary", "NAME[=VALUES]",
              "a setting to vary: A,B,C, FROM..TO[:STEP], or the machine's own steps"},
-            {0, "param", "NAME=VALUES", "values for {NAME} in the command; the first is the default"},
+            {0, "param", "NAME=VALUES",
+             "ways to do one job, for {NAME} in the command; the first is the default"},
             {0, "set", "NAME=VALUE", "a setting for every run, the default's too"},
             {0, "allow-msr", NULL, "let settings write raw registers"},
             {'o', "output", "DIR", "keep the runs there, to resume; without CMD, report them again"},

@@ -172,7 +172,10 @@ static void put_outcome(struct page *page)
     text_add(page->out, "\n");
     for (size_t i = 0; i < result->candidate_count; i++)
         put_candidate(page, &result->candidates[i]);
-    if (result->outcome == SWEEP_BETTER)
+    const char *condition = result_condition(result, &page->pool);
+    if (condition)
+        say(page, "Best for %s, only if %s: %s", aim, condition, result->best->label);
+    else if (result->outcome == SWEEP_BETTER)
         say(page, "Best for %s: %s", aim, result->best->label);
     else if (result->outcome == SWEEP_NOTHING_BETTER)
         say(page, "Nothing is reliably better than the default for %s.", aim);
@@ -188,12 +191,9 @@ static void put_notes(struct page *page)
     const struct sweep_result *result = page->result;
     const struct sweep_grid *grid = page->grid;
     const struct trial *doubt = result->energy_doubt;
-    for (size_t a = 0; result->best && a < grid->axis_count; a++) {
-        size_t point = result_point(result, result->best);
-        if (grid->axes[a].is_parameter && grid_index(grid, point, a) > 0)
-            say(page, "This holds only if %s=%s does the same job as %s=%s.", grid->axes[a].name,
-                grid_value(grid, point, a), grid->axes[a].name, grid->axes[a].values.items[0]);
-    }
+    if (result_condition(result, &page->pool))
+        say(page,
+            "A smaller problem always looks better. For problems of different sizes, run a sweep for each.");
     if (result->aim.per_region && !result->region_count && result->has_all_runs)
         say(page, "The command has no regions, so the choice is for the whole of it.");
     if (doubt && (doubt->energy_status != ERG_MEASURED || doubt->energy_reason))
@@ -217,6 +217,8 @@ void sweep_text(const void *sweep_result, struct text *out)
     }
     say(&page, ": %zu of %zu points, medians of %s%zu run%s", result->tried, grid->size,
         result->has_all_runs ? "" : "up to ", grid->runs, grid->runs == 1 ? "" : "s");
+    if (run_off_length(grid))
+        say(&page, "  the default and the leading points may have more runs");
     for (size_t i = 0; i < grid->fixed.count; i++)
         say(&page, "  all with %s", grid->fixed.items[i]);
     text_add(out, "\n");

@@ -15,7 +15,7 @@
 
 struct tried {
     size_t point;
-    double rank; /* the logarithm of the cost, with the penalty; infinite if the point failed */
+    double rank;     /* the logarithm of the cost, with the penalty; infinite if the point failed */
     bool surrounded; /* all its neighbours are known to have been tried */
 };
 

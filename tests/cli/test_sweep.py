@@ -137,6 +137,24 @@ def test_a_meter_gives_the_energy(sweep):
     assert values["energy"]["value"] == pytest.approx(100 * values["wall-time"]["value"], rel=0.2)
 
 
+def test_a_command_too_short_for_the_sensor_has_no_energy(sweep):
+    options = ["--meter", "command:echo 100", "--meter-period", "1s", "--param", "s=0", "-r", "1", "-w", "0"]
+    result = report(sweep, *options, "--goal", "energy", "--", "sleep", "{s}")
+    energy = result["points"][0]["values"]["energy"]
+    assert (result["verdict"], energy["status"], energy["value"]) == ("unavailable", "unavailable", None)
+    assert "too short" in energy["reason"]
+
+
+def test_a_search_resumes_within_its_run_off(sweep, tmp_path):
+    options = ["--param", "n=1..8", "--search", "6", "-w", "0", "--goal", "time", "--confirm", "5"]
+    options += [*ANY_SLOWDOWN, "-o", tmp_path, "--", "true", "{n}"]
+    assert sum(point["runs"] for point in report(sweep, *options)["points"]) == 6 * 3 + 6
+    log = tmp_path / "sweep.jsonl"
+    log.write_text("".join(log.read_text().splitlines(keepends=True)[: 1 + 6 * 3 + 2]))
+    assert not report(sweep, "-o", tmp_path)["complete"]
+    assert sum(point["runs"] for point in report(sweep, *options)["points"]) == 6 * 3 + 6
+
+
 def test_a_failing_default_ends_the_sweep(sweep):
     error = sweep("--vary", "max-frequency", "--", "sh", "-c", "echo broken; exit 4", status=2).stderr
     assert "exit status 4" in error
@@ -259,6 +277,16 @@ def test_known_values(sweep, tmp_path):
         report(sweep, "-o", tmp_path, "--max-slowdown", "20%", "--goal", "energy-delay")["best"]["point"] == 2
     )
     assert report(sweep, "-o", tmp_path, "--max-slowdown", "70%")["verdict"] == "incomplete"
+
+
+def test_a_best_parameter_comes_with_its_condition(sweep, tmp_path):
+    write_log(tmp_path, [(10, 100), (5, 50), (2, 20)], [(8, 2, 20)] * 8)
+    log = tmp_path / "sweep.jsonl"
+    log.write_text(log.read_text().replace('"unit"', '"parameter": true, "unit"').replace("threads", "size"))
+    condition = "size=8 does the same job as size=2"
+    assert f"only if {condition}: size=8" in sweep("-o", tmp_path, "--save", tmp_path / "best").stdout
+    assert condition in (tmp_path / "best").read_text()
+    assert report(sweep, "-o", tmp_path)["condition"] == condition
 
 
 def test_a_saving_that_does_not_repeat_is_not_best(sweep, tmp_path):

@@ -172,6 +172,7 @@ static void clocks_of_another_gpu(void **state)
 static struct {
     const struct truth *program;
     size_t default_setting, runs;
+    size_t pairs; /* for --confirm, or 0 */
     double noise;
     uint64_t seed;
 } replayed;
@@ -213,10 +214,34 @@ static void add_axis(struct sweep_grid *grid, const char *name, size_t count)
     }
 }
 
-/* Over the least energy within the bound. Where nothing is confirmed, the answer is the default. */
-static double excess_of_sweep(const struct sweep_grid *grid)
+/* Sums over sweeps, of the energy beyond the least within the bound. */
+struct excess {
+    double sum, worst, close;
+};
+
+static void add_excess(struct excess *excess, size_t point, double max_seconds)
 {
-    const struct aim aim = USUAL_AIM;
+    double least = INFINITY;
+    for (size_t other = 0; other < SETTINGS; other++)
+        if (truth_at(other).seconds <= max_seconds)
+            least = fmin(least, truth_at(other).joules);
+    double more = truth_at(point).joules / least - 1;
+    excess->sum += more;
+    excess->worst = fmax(excess->worst, more);
+    excess->close += more <= 0.02;
+}
+
+static void print_excess(const char *name, struct excess excess, double sweeps)
+{
+    printf("  %-16s mean excess %.2f%%, worst %.2f%%, within 2%%: %.1f%%\n", name, 100 * excess.sum / sweeps,
+           100 * excess.worst, 100 * excess.close / sweeps);
+}
+
+/* Where there is no candidate, or none is confirmed, the default stands in. */
+static void replay_sweep(const struct sweep_grid *grid, struct excess *candidate, struct excess *answer)
+{
+    struct aim aim = USUAL_AIM;
+    aim.most_pairs = replayed.pairs ? replayed.pairs : aim.most_pairs;
     struct runner runner = {.grid = grid};
     struct sweep_log log = {0};
     struct sweep_result result;
@@ -225,15 +250,13 @@ static double excess_of_sweep(const struct sweep_grid *grid)
     assert_int_equal(schedule_run(&runner, &log, &aim, 0, &result), 0);
     assert_int_equal(result.tried, SETTINGS / 4);
     assert_int_not_equal(result.outcome, SWEEP_INCOMPLETE);
-    struct truth answer = truth_at(result_point(&result, result.best));
+    double max_seconds = truth_at(SETTINGS).seconds * (1 + aim.max_slowdown);
+    assert_true(truth_at(result_point(&result, result.best)).seconds <= max_seconds);
+    add_excess(candidate, result_point(&result, result.candidate_count ? result.candidates : NULL),
+               max_seconds);
+    add_excess(answer, result_point(&result, result.best), max_seconds);
     pool_free(&result.pool);
     log_close(&log);
-    double max_seconds = truth_at(SETTINGS).seconds * (1 + aim.max_slowdown), least = INFINITY;
-    assert_true(answer.seconds <= max_seconds);
-    for (size_t point = 0; point < SETTINGS; point++)
-        if (truth_at(point).seconds <= max_seconds)
-            least = fmin(least, truth_at(point).joules);
-    return answer.joules / least - 1;
 }
 
 static void search_finds_the_least_energy_in_a_quarter_of_parsec(void **state)
@@ -249,25 +272,30 @@ static void search_finds_the_least_energy_in_a_quarter_of_parsec(void **state)
         size_t default_cores;
         double noise, close;
         int seeds;
-    } CASES[] = {{1, 0, 1, 2}, {1, 0.02, 0.95, SEEDS}, {CORES, 0.02, 0.8, SEEDS}};
+        size_t pairs;
+    } CASES[] = {{CORES, 0, 1, 2, 0},
+                 {1, 0.02, 0.95, SEEDS, 0},
+                 {CORES, 0.02, 0.8, SEEDS, 0},
+                 {CORES, 0.02, 0.85, SEEDS, 100}};
     for (size_t c = 0; c < COUNT_OF(CASES); c++) {
-        double sum = 0, worst = 0, close = 0, sweeps = PROGRAMS * CASES[c].seeds;
+        struct excess candidate = {0}, answer = {0};
+        double sweeps = PROGRAMS * CASES[c].seeds;
         replayed.runs = 0;
+        replayed.pairs = CASES[c].pairs;
         replayed.noise = CASES[c].noise;
         replayed.default_setting = CASES[c].default_cores * FREQUENCIES - 1;
         for (int sweep = 0; sweep < PROGRAMS * CASES[c].seeds; sweep++) {
             replayed.program = programs[sweep % PROGRAMS];
             replayed.seed = sweep;
-            double excess = excess_of_sweep(&grid);
-            sum += excess;
-            worst = fmax(worst, excess);
-            close += excess <= 0.02;
+            replay_sweep(&grid, &candidate, &answer);
         }
-        printf("search from %zu cores, %g%% noise: mean excess %.2f%%, worst %.2f%%, within 2%%: %.1f%%, %.0f runs\n",
-               CASES[c].default_cores, 100 * CASES[c].noise, 100 * sum / sweeps, 100 * worst,
-               100 * close / sweeps, (double)replayed.runs / sweeps);
-        assert_true(sum / sweeps <= 0.01);
-        assert_true(close >= CASES[c].close * sweeps);
+        printf("search, default on %zu cores, %g%% noise: %.0f runs\n", CASES[c].default_cores,
+               100 * CASES[c].noise, (double)replayed.runs / sweeps);
+        print_excess("first candidate", candidate, sweeps);
+        print_excess("answer", answer, sweeps);
+        assert_true(candidate.close >= 0.9 * sweeps);
+        assert_true(answer.sum / sweeps <= 0.01);
+        assert_true(answer.close >= CASES[c].close * sweeps);
     }
     pool_free(&grid.pool);
 }
