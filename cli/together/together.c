@@ -41,8 +41,8 @@ static int report(struct study *study, struct outputs *outputs)
     summarise(study, &study->energy);
     for (size_t i = 0; i < study->count; i++)
         summarise(study, &study->lanes[i].time);
-    if (study->rounds && study->rounds < FEWEST_ROUNDS)
-        study_note(study, "An interval takes at least %d rounds.", FEWEST_ROUNDS);
+    if (study->rounds > 1 && study->rounds < FEWEST_ROUNDS)
+        study_note(study, "With fewer than %d rounds, an interval assumes normal noise.", FEWEST_ROUNDS);
     if (sysroot())
         study_note(study, "Hardware was read under the sysroot %s.", sysroot());
     return study->pool.failed ? fail_no_memory() : outputs_write(outputs, &forms, study);
