@@ -127,6 +127,19 @@ static void put_state(struct json *json, const struct control_reading *reading, 
     }
 }
 
+struct excuse {
+    const char *reason, *fix; /* NULL for a control that was read */
+};
+
+static struct excuse excuse_of(const struct control_reading *reading, struct pool *pool)
+{
+    const char *message = reading->missing;
+    const char *joint = message ? strstr(message, "; ") : NULL;
+    if (!joint)
+        return (struct excuse){message, message ? "see `ergmeter doctor`" : NULL};
+    return (struct excuse){pool_printf(pool, "%.*s", (int)(joint - message), message), joint + 2};
+}
+
 static void render_json(const void *result, struct text *out)
 {
     const struct control_readings *readings = &((const struct overview *)result)->domains;
@@ -147,7 +160,9 @@ static void render_json(const void *result, struct text *out)
             json_put_string(&json, "value", NULL);
         else
             put_state(&json, reading, &pool);
-        json_put_optional(&json, "reason", reading->missing);
+        struct excuse excuse = excuse_of(reading, &pool);
+        json_put_optional(&json, "reason", excuse.reason);
+        json_put_optional(&json, "fix", excuse.fix);
         json_put_optional(&json, "description", reading->name.control->about);
         json_object_close(&json);
     }
@@ -162,7 +177,7 @@ static void render_csv(const void *result, struct text *out)
 {
     const struct control_readings *readings = &((const struct overview *)result)->domains;
     struct pool pool = {0};
-    text_add(out, "name,control,part,value,unit,min,max,choices,status,reason,sysroot\n");
+    text_add(out, "name,control,part,value,unit,min,max,choices,status,reason,fix,sysroot\n");
     for (size_t i = 0; i < readings->count; i++) {
         const struct control_reading *reading = &readings->items[i];
         const struct control_state *state = &reading->state;
@@ -178,7 +193,9 @@ static void render_csv(const void *result, struct text *out)
         csv_number(out, has_range(state) ? state->most : NAN);
         csv_text(out, state->choices);
         csv_text(out, erg_status_name(reading->missing ? ERG_UNAVAILABLE : ERG_MEASURED));
-        csv_text(out, reading->missing);
+        struct excuse excuse = excuse_of(reading, &pool);
+        csv_text(out, excuse.reason);
+        csv_text(out, excuse.fix);
         csv_text(out, sysroot());
         csv_end_row(out);
     }

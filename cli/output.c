@@ -4,7 +4,11 @@
 
 #include <ergmeter.h>
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 int output_open(struct output *output, const char *path)
 {
@@ -15,14 +19,45 @@ int output_open(struct output *output, const char *path)
     return output->stream ? 0 : fail(errno, "cannot write %s: %s", path, strerror(errno));
 }
 
+static int check_distinct(const char *json, const char *csv)
+{
+    return json && csv && strcmp(json, csv) == 0
+               ? fail(EINVAL, "--json and --csv cannot both go to '%s'", json)
+               : 0;
+}
+
+/* The errno that opening it for writing would give, or 0. */
+static int write_error(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) == 0)
+        return S_ISDIR(facts.st_mode) ? EISDIR : access(path, W_OK) < 0 ? errno : 0;
+    if (errno != ENOENT || !*path || path[strlen(path) - 1] == '/')
+        return errno;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof(copy), "%s", path);
+    return access(dirname(copy), W_OK | X_OK) < 0 ? errno : 0;
+}
+
+int outputs_check(const struct arguments *arguments)
+{
+    const char *paths[] = {option_value(arguments, "json"), option_value(arguments, "csv")};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        int error = paths[i] && strcmp(paths[i], "-") != 0 ? write_error(paths[i]) : 0;
+        if (error)
+            return fail(error, "cannot write %s: %s", paths[i], strerror(error));
+    }
+    return check_distinct(paths[0], paths[1]);
+}
+
 int outputs_open(struct outputs *outputs, const struct arguments *arguments, FILE *text_stream)
 {
     const char *json = option_value(arguments, "json");
     const char *csv = option_value(arguments, "csv");
     *outputs = (struct outputs){0};
-    if (json && csv && strcmp(json, csv) == 0)
-        return fail(EINVAL, "--json and --csv cannot both go to '%s'", json);
-    int result = output_open(&outputs->json, json);
+    int result = check_distinct(json, csv);
+    if (result == 0)
+        result = output_open(&outputs->json, json);
     if (result == 0)
         result = output_open(&outputs->csv, csv);
     if (result < 0) {

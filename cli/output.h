@@ -24,6 +24,8 @@ struct outputs {
  * that is standard output and another form has taken it. Returns 0, or an error from fail().
  */
 int outputs_open(struct outputs *outputs, const struct arguments *arguments, FILE *text_stream);
+/* Foresees a failure of outputs_open, without making or emptying a file. */
+int outputs_check(const struct arguments *arguments);
 /* Fails if anything could not be written. */
 int outputs_close(struct outputs *outputs);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "command.h"
+#include "os/binary.h"
 #include "os/cgroup.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -129,6 +131,29 @@ int subject_prepare_again(struct subject *subject, const struct subject *earlier
         memcpy(subject->launch->environment, earlier->launch->environment, earlier->launch->environment_used);
     }
     return result;
+}
+
+static const char *why_not_run(const char *program, int error)
+{
+    return error == ENOENT && !strchr(program, '/') ? "command not found" : strerror(error);
+}
+
+int subject_check_command(struct subject *subject)
+{
+    if (!subject->command)
+        return 0;
+    const char *program = subject->command[0];
+    struct pool pool = {0};
+    struct stat facts;
+    const char *path = binary_find_program(program, &pool);
+    int error = path ? 0 : strchr(program, '/') ? errno : ENOENT;
+    if (path && stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        error = EACCES;
+    pool_free(&pool);
+    if (!error)
+        return 0;
+    subject->exit_status = error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+    return fail(error, "cannot run '%s': %s", program, why_not_run(program, error));
 }
 
 bool subject_is_interrupted(struct subject *subject)
@@ -261,9 +286,7 @@ bool subject_reap(struct subject *subject)
     if (subject->launch->failed)
         complain(0, "cannot %s for '%s': %s", subject->launch->failed, subject->command[0], strerror(error));
     else if (error)
-        complain(0, "cannot run '%s': %s", subject->command[0],
-                 error == ENOENT && !strchr(subject->command[0], '/') ? "command not found"
-                                                                      : strerror(error));
+        complain(0, "cannot run '%s': %s", subject->command[0], why_not_run(subject->command[0], error));
     return !error;
 }
 

@@ -49,6 +49,8 @@ struct subject {
 int subject_prepare(struct subject *subject, char *const *command, pid_t watched);
 /* Forks an earlier subject's command once more, as it was forked then. */
 int subject_prepare_again(struct subject *subject, const struct subject *earlier);
+/* Fails now, with the exit status that the start would give, if there is no such program. */
+int subject_check_command(struct subject *subject);
 /* Also by a signal that came after the command had ended. */
 bool subject_is_interrupted(struct subject *subject);
 int subject_set_variable(struct subject *subject, const char *name, const char *value);

@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 struct plan {
@@ -133,11 +134,41 @@ static struct target target_of(const struct run *run)
 
 static int apply_settings(struct run *run, const struct arguments *arguments)
 {
-    int result = tuning_apply(&run->tuning, &run->subject);
+    int result = tuning_check_run(&run->tuning, &run->subject, arguments);
+    if (result == 0)
+        result = tuning_apply(&run->tuning, &run->subject);
     if (result < 0 || !run->plan.on_cpus || !tuning_moves_cpus(&run->tuning))
         return result;
     text_clear(&run->plan.subject);
     return plan_cpus(&run->plan, option_value(arguments, "cpus"));
+}
+
+static int select_all(struct meter *meter, const struct plan *plan, const struct arguments *arguments)
+{
+    int result = meter_select(meter, text_string(&plan->channels), SELECT_REGIONS);
+    return result < 0 ? result : metric_options_select(meter, arguments, SELECT_REGIONS);
+}
+
+/* A name with a dot may be that of a core or package that is still offline. */
+static int try_names(const struct run *run, const struct arguments *arguments)
+{
+    if (tuning_wakes_cpus(&run->tuning) && strchr(text_string(&run->plan.channels), '.'))
+        return 0;
+    struct meter trial = {0};
+    int result = select_all(&trial, &run->plan, arguments);
+    meter_close(&trial);
+    return result;
+}
+
+/* A wrong name must stop the run before any write. Yet sensors are looked for only once the CPUs are
+ * settled. */
+static int select_and_apply(struct run *run, const struct arguments *arguments)
+{
+    bool moves_cpus = tuning_moves_cpus(&run->tuning);
+    int result = moves_cpus ? try_names(run, arguments) : select_all(&run->meter, &run->plan, arguments);
+    if (result == 0)
+        result = apply_settings(run, arguments);
+    return result == 0 && moves_cpus ? select_all(&run->meter, &run->plan, arguments) : result;
 }
 
 static int open_all(struct run *run, const struct arguments *arguments)
@@ -154,14 +185,8 @@ static int open_all(struct run *run, const struct arguments *arguments)
 
     struct target target = target_of(run);
     int result = sensor_options_apply(arguments);
-    if (result == 0 && tuning_moves_cpus(&run->tuning))
-        result = apply_settings(run, arguments);
     if (result == 0)
-        result = meter_select(&run->meter, text_string(&run->plan.channels), SELECT_REGIONS);
-    if (result == 0)
-        result = metric_options_select(&run->meter, arguments, SELECT_REGIONS);
-    if (result == 0)
-        result = apply_settings(run, arguments);
+        result = select_and_apply(run, arguments);
     /* After all that selects channels. */
     if (result == 0 && option_value(arguments, "repeat-to-fit"))
         result = repeat_plan(&run->repeat, &run->meter, &target);

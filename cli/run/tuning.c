@@ -1,10 +1,13 @@
 #include "run/tuning.h"
 
 #include "base/error.h"
+#include "os/files.h"
+#include "output.h"
 
 #include <ergmeter.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 static int plan_command(struct tuning *tuning, const char *program)
 {
@@ -40,6 +43,30 @@ bool tuning_moves_cpus(const struct tuning *tuning)
             strcmp(tuning->settings.items[i].name, "smt") == 0)
             return true;
     return false;
+}
+
+bool tuning_wakes_cpus(const struct tuning *tuning)
+{
+    for (size_t i = 0; i < tuning->changes.count; i++) {
+        const struct change *change = &tuning->changes.items[i];
+        if (change->value && change->driver->stage &&
+            change->driver->stage(change->address, NULL, change->value) <= STAGE_WAKE)
+            return true;
+    }
+    return false;
+}
+
+int tuning_check_run(const struct tuning *tuning, struct subject *subject, const struct arguments *arguments)
+{
+    if (!tuning->settings.count)
+        return 0;
+    const char *folder = option_value(arguments, "output");
+    int error = subject_check_command(subject);
+    if (!error && folder)
+        error = make_folder(folder);
+    if (!error && folder && access(folder, W_OK | X_OK) < 0)
+        error = fail(errno, "cannot write in %s: %s", folder, strerror(errno));
+    return error ? error : outputs_check(arguments);
 }
 
 int tuning_apply(struct tuning *tuning, struct subject *subject)

@@ -21,6 +21,10 @@ struct tuning {
 int tuning_plan(struct tuning *tuning, const struct arguments *arguments);
 /* Whether CPUs may come or go, which must happen before anything looks for their sensors. */
 bool tuning_moves_cpus(const struct tuning *tuning);
+/* Whether a CPU that is offline now may come online. */
+bool tuning_wakes_cpus(const struct tuning *tuning);
+/* Finds a wrong program or path, which would otherwise show only once the machine has been changed. */
+int tuning_check_run(const struct tuning *tuning, struct subject *subject, const struct arguments *arguments);
 /* While the command waits to start. A second call does nothing. */
 int tuning_apply(struct tuning *tuning, struct subject *subject);
 /* Puts the settings into the record. */

@@ -50,7 +50,9 @@ const struct knob_driver knob_driver_memory = {
 
 static int require(const char *path)
 {
-    return sys_exists("%s", path) ? 0 : fail(ENOTSUP, "this kernel has no %s", path);
+    return sys_exists("%s", path)
+               ? 0
+               : fail(ENOTSUP, "this kernel has no %s; use one that is built with it", path);
 }
 
 static int read_setting(const char *path, char value[KNOB_VALUE_MAX])

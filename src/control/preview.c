@@ -13,7 +13,8 @@ struct draft {
 
 struct maker {
     struct pool *pool;
-    struct control_readings present; /* of the controls that take words, as they are needed */
+    const struct change_list *changes;
+    struct control_readings present; /* read as they are needed */
     struct draft *drafts;
     size_t count;
 };
@@ -25,7 +26,7 @@ static bool covers(const struct part *domain, const struct part *part)
 }
 
 /* A knob's own text may mean little: turbo is off when no_turbo holds 1. */
-static const struct control_state *present_state(struct maker *maker, const struct setting_name *name)
+static const struct control_reading *present_reading(struct maker *maker, const struct setting_name *name)
 {
     struct control_readings *present = &maker->present;
     size_t first = 0;
@@ -38,8 +39,15 @@ static const struct control_state *present_state(struct maker *maker, const stru
     for (size_t i = first; i < present->count; i++)
         if (present->items[i].name.control == name->control &&
             covers(&present->items[i].name.part, &name->part))
-            return present->items[i].state.word ? &present->items[i].state : NULL;
+            return present->items[i].missing ? NULL : &present->items[i];
     return NULL;
+}
+
+/* NULL unless it is a word. */
+static const struct control_state *present_state(struct maker *maker, const struct setting_name *name)
+{
+    const struct control_reading *reading = present_reading(maker, name);
+    return reading && reading->state.word ? &reading->state : NULL;
 }
 
 static const char *as_get_spells_it(const char *typed, const struct control_state *state, struct pool *pool)
@@ -67,6 +75,33 @@ static bool find_setting(struct setting_name *name, const struct change *change,
            setting_name_parse(name, pool_printf(pool, "%s%s", change->control->name, part)) == 0;
 }
 
+/* power-limit.package.0 for its switch, power-limit-enabled.package.0; NULL for any other knob. */
+static const char *switched_by(const struct change *change, struct pool *pool)
+{
+    const char *mark = strstr(change->label, "-enabled.");
+    return mark ? pool_printf(pool, "%.*s%s", (int)(mark - change->label), change->label, strchr(mark, '.'))
+                : NULL;
+}
+
+static bool is_planned(const struct change_list *changes, const char *label)
+{
+    for (size_t i = 0; i < changes->count; i++)
+        if (changes->items[i].value && strcmp(changes->items[i].label, label) == 0)
+            return true;
+    return false;
+}
+
+/* False where the limit's own row tells that it comes on. */
+static bool describe_switch(struct maker *maker, const struct change *change, const char *limit,
+                            struct draft *draft)
+{
+    bool on = strcmp(change->value, "0") != 0;
+    const struct control_reading *reading = present_reading(maker, &draft->name);
+    draft->row.before = reading ? control_reading_value(reading, maker->pool) : NULL;
+    draft->row.after = !on ? "off" : "on";
+    return !on || (draft->row.changes && !is_planned(maker->changes, limit));
+}
+
 /* False for a knob that only helps a setting along, and is as it should be already. */
 static bool describe(struct maker *maker, const struct change *change, struct draft *draft)
 {
@@ -80,11 +115,22 @@ static bool describe(struct maker *maker, const struct change *change, struct dr
     /* A knob that cannot be read yet belongs to a CPU that is about to come online. */
     if ((is_read || change->irreversible) && change->driver->check(change->address) < 0)
         row->refusal = pool_string(maker->pool, erg_error());
+    const char *limit = switched_by(change, maker->pool);
+    if (limit && setting_name_parse(&draft->name, limit) == 0 && draft->name.control)
+        return describe_switch(maker, change, limit, draft);
     if (!find_setting(&draft->name, change, maker->pool)) {
         draft->name.control = NULL;
         return row->changes;
     }
-    const struct control_state *state = draft->name.control->unit ? NULL : present_state(maker, &draft->name);
+    const struct control_state *state = present_state(maker, &draft->name);
+    if (draft->name.control->unit) {
+        /* A limit that is off still holds a number. */
+        if (state && strcmp(state->word, "off") == 0) {
+            row->before = "off";
+            row->changes = true;
+        }
+        return true;
+    }
     if (change->typed && (change->irreversible || (state && !(is_read && strcmp(state->word, now) == 0)))) {
         row->before = state ? pool_string(maker->pool, state->word) : NULL;
         row->after = as_get_spells_it(change->typed, state, maker->pool);
@@ -120,7 +166,7 @@ static void add_draft(struct maker *maker, const struct draft *draft)
 int preview_make(struct preview *preview, const struct change_list *changes)
 {
     *preview = (struct preview){0};
-    struct maker maker = {.pool = &preview->pool};
+    struct maker maker = {.pool = &preview->pool, .changes = changes};
     for (size_t i = 0; i < changes->count; i++) {
         struct draft draft;
         if (changes->items[i].value && describe(&maker, &changes->items[i], &draft))

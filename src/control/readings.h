@@ -6,7 +6,7 @@
 struct control_reading {
     struct setting_name name;   /* with the part that this reading is of */
     struct control_state state; /* unless it is missing */
-    const char *missing;        /* the cause and the fix; NULL if it was read */
+    const char *missing;        /* "CAUSE; FIX", or just the cause; NULL if it was read */
     int error;                  /* if it is missing */
     bool is_whole;              /* the name had no part; once folded, one reading stands for every domain */
 };

@@ -3,6 +3,7 @@
 import csv
 import functools
 import json
+import os
 import re
 import time
 
@@ -82,7 +83,8 @@ def test_a_machine_without_controls(ergmeter, tmp_path):
     assert [(row["value"], row["status"]) for row in listed] == [(None, "unavailable")]
     assert bare("get").returncode == 0
     assert bare("get", "max-frequency").returncode == 1
-    assert listed[0]["reason"] in bare("set", "max-frequency=1GHz").stderr
+    assert "firmware" in listed[0]["fix"]
+    assert f"{listed[0]['reason']}; {listed[0]['fix']}" in bare("set", "max-frequency=1GHz").stderr
     assert "none of its controls" in bare("set", "preset=quiet").stderr
     assert bare("run", "--set", "turbo=off", "--", "touch", tmp_path / "ran").returncode == 125
     assert not (tmp_path / "ran").exists()
@@ -250,10 +252,35 @@ def test_run_under_settings(tune, box, tmp_path, ending, status):
     assert [row["value"] for row in stored] == ["2GHz", "1600 MHz", "power", "120.5W", "on", "3"]
 
 
-def test_a_run_that_cannot_start_changes_nothing(refusal):
-    assert "nonsense" in refusal("run", "--set", "turbo=off", "-e", "nonsense", "--", "true")
-    assert "/nowhere" in refusal("run", "--set", "turbo=off", "--json", "/nowhere/x", "--", "true")
-    assert "needs a command" in refusal("run", "--set", "threads=2", "-a")
+def test_a_run_that_cannot_start_writes_nothing(tune, box, tmp_path):
+    switch = box.root / CPU / "intel_pstate/no_turbo"
+    os.utime(switch, (0, 0))
+    (tmp_path / "earlier").write_text("kept")
+    for words, status, message in [
+        ("-e nonsense -- true", 125, "nonsense"),
+        ("--set smt=off -e nonsense -- true", 125, "nonsense"),
+        ("--set smt=on -m nonsense -- true", 125, "nonsense"),
+        ("--json earlier --csv nowhere/x -- true", 125, "nowhere/x"),
+        ("--json . -- true", 125, "Is a directory"),
+        ("-o earlier/record -- true", 125, "earlier/record"),
+        ("--set threads=2 -a", 125, "needs a command"),
+        ("-- no-such-program", 127, "command not found"),
+        ("-- ./earlier", 126, "Permission denied"),
+    ]:
+        result = tune("run", "--set", "turbo=off", *words.split(), check=False, cwd=tmp_path)
+        assert (result.returncode, message in result.stderr, switch.stat().st_mtime) == (status, True, 0), (
+            words
+        )
+    assert (tmp_path / "earlier").read_text() == "kept"
+    tune("run", "--set", "turbo=off", "-o", "new", "--json", "new/summary", "--", "true", cwd=tmp_path)
+    assert switch.stat().st_mtime > 0
+
+
+def test_a_limit_s_switch_shows_as_its_value(tune):
+    assert changes(tune, "power-limit.package.0=off", "dram-power-limit=10W") == {
+        "power-limit.package.0": ("150W", "off"),
+        "dram-power-limit.package.0-1": ("off", "10W"),
+    }
 
 
 def test_merged_runs_do_not_claim_one_run_s_settings(tune, tmp_path):

@@ -156,9 +156,10 @@ static int read_smt(char value[KNOB_VALUE_MAX])
         return fail(ENODEV,
                     "this kernel has no switch for SMT; take the CPUs offline with online.cpu.LIST=off");
     if (strcmp(value, "notsupported") == 0)
-        return fail(ENODEV, "the CPU has one thread a core, or the firmware has turned SMT off");
+        return fail(ENODEV, "the CPU has one thread a core, or the firmware has turned SMT off; look for SMT "
+                            "or Hyper-Threading in the firmware's setup");
     if (strcmp(value, "forceoff") == 0)
-        return fail(ENODEV, "SMT is forced off until the next boot, as by nosmt=force");
+        return fail(ENODEV, "SMT is forced off until the next boot, as by nosmt=force; boot without that");
     return result;
 }
 

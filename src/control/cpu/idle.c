@@ -57,7 +57,8 @@ static int find_cpus(struct idle_cpus *found, const struct part *part, struct po
         found->items[found->count++] = states;
     }
     return found->count ? 0
-                        : fail(ENODEV, "no cpuidle driver runs these CPUs, as is usual in a virtual machine");
+                        : fail(ENODEV, "no cpuidle driver runs these CPUs, as is usual in a virtual machine; "
+                                       "on a real one, boot without idle= and cpuidle.off=");
 }
 
 static const char *choices(const struct idle_states *states, struct pool *pool)

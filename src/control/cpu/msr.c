@@ -29,9 +29,9 @@ static int open_device(int cpu, int flags)
         }
     }
     if (!error)
-        return fail(ENODEV, "there is no " MSR_FOLDER "/%d/msr: on x86, run `sudo modprobe msr`", cpu);
+        return fail(ENODEV, "there is no " MSR_FOLDER "/%d/msr; on x86, run `sudo modprobe msr`", cpu);
     if (error == EACCES || error == EPERM)
-        return fail(error, "no permission to open %s: run as root (it needs CAP_SYS_RAWIO), or use msr_safe",
+        return fail(error, "no permission to open %s; run as root (it needs CAP_SYS_RAWIO), or use msr_safe",
                     refused);
     return error == ENXIO ? fail(error, "CPU %d is offline", cpu) : file_knob_cannot_open(refused, error);
 }

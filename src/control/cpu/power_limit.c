@@ -136,7 +136,7 @@ static int find_limits(struct limits *limits, const struct kind *kind, const str
         }
     if (!limits->count)
         return fail(ENODEV,
-                    "powercap has no %s limit for a %s zone: that takes an Intel CPU outside a virtual "
+                    "powercap has no %s limit for a %s zone; that takes an Intel CPU outside a virtual "
                     "machine, and `sudo modprobe intel_rapl_msr`",
                     kind->constraint, kind->zone);
     int missing = part_first_missing(part, &limits->packages);

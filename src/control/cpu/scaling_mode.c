@@ -59,7 +59,7 @@ static const struct mode governor = {"governor", GOVERNOR, "scaling_available_go
                                      "cpufreq shows no governor"};
 static const struct mode preference = {"energy-preference", PREFERENCE,
                                        "energy_performance_available_preferences",
-                                       "the cpufreq driver has no energy preference: that takes intel_pstate "
+                                       "the cpufreq driver has no energy preference; that takes intel_pstate "
                                        "with HWP, or amd-pstate, in active mode"};
 
 static int read_mode(const struct mode *mode, const struct policy *policy, char now[KNOB_VALUE_MAX],

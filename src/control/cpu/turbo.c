@@ -61,7 +61,7 @@ static int read_switch(const char *address, bool *on)
     if (result == -ENOENT)
         return fail(ENODEV,
                     "the kernel has no switch for turbo: the CPU has none, the firmware has turned it off, "
-                    "or no cpufreq driver runs");
+                    "or no cpufreq driver runs; look for turbo or boost in the firmware's setup");
     *on = strcmp(value, value_for(address, true)) == 0;
     return result;
 }

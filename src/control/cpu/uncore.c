@@ -172,7 +172,8 @@ static bool starts_die(const struct topology *topology, size_t index)
 static int search_registers(struct search *search)
 {
     if (strcmp(cpu_id_read().vendor, "GenuineIntel") != 0)
-        return fail(ENODEV, "only Intel's CPUs have an uncore frequency that can be set");
+        return fail(ENODEV, "only Intel's CPUs have an uncore frequency that can be set; set max-frequency "
+                            "or power-limit instead");
     struct topology topology;
     int result = topology_read(&topology, search->pool);
     for (size_t i = 0; result == 0 && i < topology.cpu_count; i++) {
@@ -184,7 +185,9 @@ static int search_registers(struct search *search)
             return fail(ENODEV, "the kernel shows no uncore frequency (" LOAD_DRIVER "), and %s",
                         erg_error());
         if (!(ratios & RATIO_MASK))
-            return fail(ENODEV, "this CPU shows no uncore frequency, as is usual in a virtual machine");
+            return fail(
+                ENODEV,
+                "this CPU shows no uncore frequency, as is usual in a virtual machine; run on the real one");
         struct clock_domain domain = {
             .driver = &knob_driver_uncore_ratio,
             .min_address = pool_printf(search->pool, "cpu%d/min", cpu),

@@ -57,7 +57,9 @@ int gpu_targets_find(struct gpu_targets *targets, const struct part *part, struc
     if (count == 0 && started != 0 && started != -ENOENT)
         return fail(ENODEV, "NVML did not start (error %d); see `ergmeter doctor`", started);
     if (count == 0)
-        return fail(ENODEV, "no GPU of NVIDIA's or AMD's was found");
+        return fail(
+            ENODEV,
+            "no GPU of NVIDIA's or AMD's was found; install its driver, or pass the GPU into the container");
     int beyond = finder.named ? cpu_list_next(finder.named, count - 1) : -1;
     if (beyond >= 0)
         return fail(ENODEV, "there is no GPU %d of NVIDIA's or AMD's: the last is %d", beyond, count - 1);
@@ -72,6 +74,6 @@ int gpu_targets_find(struct gpu_targets *targets, const struct part *part, struc
             result = add(&finder, target, amd.items[i].hidden_by);
     }
     if (result == 0 && targets->count == 0)
-        return fail(ENODEV, "every GPU is hidden from this process");
+        return fail(ENODEV, "every GPU is hidden from this process; unset the *_VISIBLE_DEVICES variables");
     return result;
 }

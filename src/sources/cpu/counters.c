@@ -32,7 +32,8 @@ struct counter_output {
 };
 
 static void add_rate(struct catalog *catalog, struct channel channel, enum measure measure,
-                     const struct part *part, const struct cpu_counter *counter, const struct cpu_list *cpus)
+                     const struct machine_part *part, const struct cpu_counter *counter,
+                     const struct cpu_list *cpus)
 {
     struct summed_sites *detail =
         pool_alloc(&catalog->set.pool, sizeof(*detail) + part->count * sizeof(struct site));
@@ -51,10 +52,10 @@ static void add_rate(struct catalog *catalog, struct channel channel, enum measu
     catalog_add(catalog, &channel);
 }
 
-void counters_add_residency(struct catalog *catalog, const struct parts *parts, enum part_kind kind,
+void counters_add_residency(struct catalog *catalog, const struct parts *parts, enum machine_part_kind kind,
                             const char *state, const struct cpu_counter *counter, const struct cpu_list *cpus)
 {
-    for (const struct part *part = parts->items; part != parts->items + parts->count; part++) {
+    for (const struct machine_part *part = parts->items; part != parts->items + parts->count; part++) {
         if (part->kind != kind)
             continue;
         struct channel channel = {
@@ -70,7 +71,7 @@ void counters_add_frequency(struct catalog *catalog, const struct parts *parts,
                             const struct cpu_counter *aperf, const struct cpu_counter *mperf)
 {
     struct pool *pool = &catalog->set.pool;
-    for (const struct part *part = parts->items; part != parts->items + parts->count; part++) {
+    for (const struct machine_part *part = parts->items; part != parts->items + parts->count; part++) {
         struct channel cycles = {.name = pool_printf(pool, "unhalted-cycles%s", part->suffix),
                                  .unit = "Hz",
                                  .about = "a CPU's cycles a second, by aperf",

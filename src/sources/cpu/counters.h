@@ -18,7 +18,7 @@ struct cpu_counter {
 
 /* residency.STATE of each core or package: the mean of the counter on those of its CPUs that are in `cpus`.
  */
-void counters_add_residency(struct catalog *catalog, const struct parts *parts, enum part_kind kind,
+void counters_add_residency(struct catalog *catalog, const struct parts *parts, enum machine_part_kind kind,
                             const char *state, const struct cpu_counter *counter,
                             const struct cpu_list *cpus);
 /* frequency of each part, and its inputs. */

@@ -35,7 +35,7 @@ struct reader {
 /* A channel's detail. */
 struct detail {
     const struct parts *parts;
-    const struct part *part;
+    const struct machine_part *part;
 };
 
 /* On x86, Linux 4.13 to 5.17 sleep for 10 ms in each read that is not within a second of the one before. */
@@ -65,15 +65,14 @@ static const char *why_unusable(struct pool *pool)
                                                    : NULL;
 }
 
-static void add_part(struct catalog *catalog, const struct parts *parts, const struct part *part)
+static void add_part(struct catalog *catalog, const struct parts *parts, const struct machine_part *part)
 {
     struct pool *pool = &catalog->set.pool;
     struct channel channel = {
         .name = pool_printf(pool, "frequency%s", part->suffix),
         .unit = "Hz",
-        .about = part->kind == PART_CORE
-                     ? "cpufreq's scaling_cur_freq, which may be only the kernel's request"
-                     : "the cores' mean of cpufreq's scaling_cur_freq, idle ones included",
+        .about = part->kind == ONE_CORE ? "cpufreq's scaling_cur_freq, which may be only the kernel's request"
+                                        : "the cores' mean of cpufreq's scaling_cur_freq, idle ones included",
         .kind = CHANNEL_LEVEL,
         .scope = part->scope,
         .update_period = 10e-3,
@@ -98,7 +97,7 @@ static void discover(struct catalog *catalog)
     catalog_add_missing(catalog, "frequency.*", "Hz", reason, NULL);
 }
 
-static void enrol_core(struct core *core, const struct part *part, struct pool *pool)
+static void enrol_core(struct core *core, const struct machine_part *part, struct pool *pool)
 {
     if (core->files)
         return;
@@ -114,14 +113,14 @@ static void *open_files(struct channel *const *channels, size_t count, const str
     (void)target;
     const struct parts *parts = ((const struct detail *)channels[0]->detail)->parts;
     size_t core_count = parts->topology.core_count;
-    const struct part *core_parts = parts->items + parts->count - core_count;
+    const struct machine_part *core_parts = parts->items + parts->count - core_count;
     struct reader *reader = pool_alloc(pool, sizeof(*reader));
     if (!reader || !(reader->cores = pool_alloc(pool, core_count * sizeof(*reader->cores))) ||
         !(reader->outputs = pool_alloc(pool, count * sizeof(*reader->outputs))))
         return NULL;
     reader->core_count = core_count;
     for (; reader->count < count; reader->count++) {
-        const struct part *part = ((const struct detail *)channels[reader->count]->detail)->part;
+        const struct machine_part *part = ((const struct detail *)channels[reader->count]->detail)->part;
         struct output *output = &reader->outputs[reader->count];
         output->cores = pool_alloc(pool, part->count * sizeof(*output->cores));
         for (size_t i = 0; output->cores && i < part->count; i++) {

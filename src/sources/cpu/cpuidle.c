@@ -24,7 +24,7 @@ static const double FILE_COST = 4e-6;
 
 /* A channel's detail. */
 struct core_state {
-    const struct part *core;
+    const struct machine_part *core;
     size_t state, states;
 };
 
@@ -73,7 +73,7 @@ static bool read_state_name(char name[32], int cpu, size_t state)
     return true;
 }
 
-static void add_core(struct catalog *catalog, const struct part *core)
+static void add_core(struct catalog *catalog, const struct machine_part *core)
 {
     struct pool *pool = &catalog->set.pool;
     char names[MOST_STATES][32];
@@ -103,7 +103,7 @@ static void discover(struct catalog *catalog)
     bool present = sys_exists(CPU_FOLDER "/cpu%d/cpuidle/state0", first_online_cpu());
     const struct parts *parts = present ? parts_read(&catalog->set.pool) : NULL;
     for (size_t i = 0; parts && i < parts->count; i++)
-        if (parts->items[i].kind == PART_CORE)
+        if (parts->items[i].kind == ONE_CORE)
             add_core(catalog, &parts->items[i]);
     if (parts)
         catalog_add_missing(catalog, "idle.*", "fraction", "the cpuidle driver has no such state", NULL);
@@ -118,7 +118,7 @@ static void discover(struct catalog *catalog)
 /* All of a CPU's states are read, since each is corrected by their sum. */
 static const struct cpu *enrol_core(struct reader *reader, const struct core_state *detail, struct pool *pool)
 {
-    const struct part *core = detail->core;
+    const struct machine_part *core = detail->core;
     for (size_t i = reader->cpu_count; i-- > 0;)
         if (reader->cpus[i].number == core->cpus[0]->number)
             return &reader->cpus[i];
@@ -155,7 +155,7 @@ static void *open_states(struct channel *const *channels, size_t count, const st
 {
     struct cpu_list wanted = {0};
     for (size_t i = 0; i < count; i++) {
-        const struct part *core = ((const struct core_state *)channels[i]->detail)->core;
+        const struct machine_part *core = ((const struct core_state *)channels[i]->detail)->core;
         for (size_t j = 0; j < core->count; j++)
             cpu_list_add(&wanted, core->cpus[j]->number);
     }

@@ -98,7 +98,7 @@ static bool is_first_of_core(const struct machine *machine, const struct topolog
 
 /* Intel has a counter on each die. AMD has one for the package, and one on each core. */
 static bool has_counter(const struct machine *machine, const struct domain *domain,
-                        const struct part *package, size_t index)
+                        const struct machine_part *package, size_t index)
 {
     if (machine->amd && domain == &domains[CORE])
         return is_first_of_core(machine, package->cpus[index]);
@@ -112,8 +112,8 @@ static void add_if_there(struct catalog *catalog, const struct channel *channel)
         catalog_add(catalog, channel);
 }
 
-static void add_sum(const struct machine *machine, const struct domain *domain, const struct part *package,
-                    struct channel sum)
+static void add_sum(const struct machine *machine, const struct domain *domain,
+                    const struct machine_part *package, struct channel sum)
 {
     struct pool *pool = &machine->catalog->set.pool;
     sum.kind = CHANNEL_SUM;
@@ -137,7 +137,8 @@ static void add_sum(const struct machine *machine, const struct domain *domain, 
     add_if_there(machine->catalog, &sum);
 }
 
-static void add_domain(const struct machine *machine, const struct domain *domain, const struct part *package)
+static void add_domain(const struct machine *machine, const struct domain *domain,
+                       const struct machine_part *package)
 {
     struct pool *pool = &machine->catalog->set.pool;
     bool is_platform = domain == &domains[PSYS];

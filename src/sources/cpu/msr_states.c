@@ -12,13 +12,13 @@ enum { TSC = 0x10, MPERF = 0xE7, APERF = 0xE8 };
 
 static const struct state {
     const char *name;
-    enum part_kind kind;
+    enum machine_part_kind kind;
     uint32_t address;
 } states[] = {
-    {"C1", PART_CORE, 0x660},    {"C3", PART_CORE, 0x3FC},     {"C6", PART_CORE, 0x3FD},
-    {"C7", PART_CORE, 0x3FE},    {"C2", PART_PACKAGE, 0x60D},  {"C3", PART_PACKAGE, 0x3F8},
-    {"C6", PART_PACKAGE, 0x3F9}, {"C7", PART_PACKAGE, 0x3FA},  {"C8", PART_PACKAGE, 0x630},
-    {"C9", PART_PACKAGE, 0x631}, {"C10", PART_PACKAGE, 0x632},
+    {"C1", ONE_CORE, 0x660},    {"C3", ONE_CORE, 0x3FC},     {"C6", ONE_CORE, 0x3FD},
+    {"C7", ONE_CORE, 0x3FE},    {"C2", ONE_PACKAGE, 0x60D},  {"C3", ONE_PACKAGE, 0x3F8},
+    {"C6", ONE_PACKAGE, 0x3F9}, {"C7", ONE_PACKAGE, 0x3FA},  {"C8", ONE_PACKAGE, 0x630},
+    {"C9", ONE_PACKAGE, 0x631}, {"C10", ONE_PACKAGE, 0x632},
 };
 
 struct reader {
@@ -50,10 +50,10 @@ static const struct cpu_counter *find_counter(const char *device, uint32_t addre
 }
 
 /* The first CPU of each core, or of each die. */
-static struct cpu_list first_cpus(const struct parts *parts, enum part_kind kind)
+static struct cpu_list first_cpus(const struct parts *parts, enum machine_part_kind kind)
 {
     struct cpu_list cpus = {0};
-    for (const struct part *part = parts->items; part != parts->items + parts->count; part++)
+    for (const struct machine_part *part = parts->items; part != parts->items + parts->count; part++)
         for (size_t i = 0; part->kind == kind && i < part->count; i++)
             if (part_starts_die(part, i))
                 cpu_list_add(&cpus, part->cpus[i]->number);

@@ -2,15 +2,16 @@
 
 #include "os/sysfs.h"
 
-static void join(struct part *part, const struct topology_cpu *cpu, enum part_kind kind, struct pool *pool)
+static void join(struct machine_part *part, const struct topology_cpu *cpu, enum machine_part_kind kind,
+                 struct pool *pool)
 {
     static const enum channel_scope scopes[] = {SCOPE_NODE, SCOPE_PACKAGE, SCOPE_CPU};
     if (!part->count) {
         part->kind = kind;
         part->scope = scopes[kind];
-        part->suffix = kind == PART_CORE      ? pool_printf(pool, ".core.%d", cpu->core)
-                       : kind == PART_PACKAGE ? pool_printf(pool, ".package.%d", package_number(cpu))
-                                              : "";
+        part->suffix = kind == ONE_CORE      ? pool_printf(pool, ".core.%d", cpu->core)
+                       : kind == ONE_PACKAGE ? pool_printf(pool, ".package.%d", package_number(cpu))
+                                             : "";
     }
     const struct topology_cpu **cpus =
         pool_grow(pool, part->cpus, part->count, sizeof(struct topology_cpu *));
@@ -30,9 +31,9 @@ const struct parts *parts_read(struct pool *pool)
     parts->items = pool_alloc(pool, parts->count * sizeof(*parts->items));
     for (size_t i = 0; parts->items && i < topology->cpu_count; i++) {
         const struct topology_cpu *cpu = &topology->cpus[i];
-        join(parts->items, cpu, PART_MACHINE, pool);
-        join(&parts->items[1 + cpu->package], cpu, PART_PACKAGE, pool);
-        join(&parts->items[1 + topology->package_count + (size_t)cpu->core], cpu, PART_CORE, pool);
+        join(parts->items, cpu, WHOLE_MACHINE, pool);
+        join(&parts->items[1 + cpu->package], cpu, ONE_PACKAGE, pool);
+        join(&parts->items[1 + topology->package_count + (size_t)cpu->core], cpu, ONE_CORE, pool);
     }
     return pool->failed ? NULL : parts;
 }
@@ -44,7 +45,7 @@ int first_online_cpu(void)
     return first < 0 ? 0 : first;
 }
 
-bool part_starts_die(const struct part *part, size_t index)
+bool part_starts_die(const struct machine_part *part, size_t index)
 {
     for (size_t i = 0; i < index; i++)
         if (part->cpus[i]->die == part->cpus[index]->die)

@@ -4,10 +4,10 @@
 #include "core/channel.h"
 #include "core/topology.h"
 
-enum part_kind { PART_MACHINE, PART_PACKAGE, PART_CORE };
+enum machine_part_kind { WHOLE_MACHINE, ONE_PACKAGE, ONE_CORE };
 
-struct part {
-    enum part_kind kind;
+struct machine_part {
+    enum machine_part_kind kind;
     enum channel_scope scope;
     const char *suffix; /* of its channels' names: "", ".package.0" or ".core.3" */
     const struct topology_cpu **cpus;
@@ -16,7 +16,7 @@ struct part {
 
 struct parts {
     struct topology topology;
-    struct part *items; /* the machine, the packages, then the cores */
+    struct machine_part *items; /* the machine, the packages, then the cores */
     size_t count;
 };
 
@@ -26,4 +26,4 @@ const struct parts *parts_read(struct pool *pool);
 /* The lowest online CPU, for a quick look at what CPUs offer. */
 int first_online_cpu(void);
 /* Whether no earlier CPU of the part is on the same die as its CPU at `index`. */
-bool part_starts_die(const struct part *part, size_t index);
+bool part_starts_die(const struct machine_part *part, size_t index);

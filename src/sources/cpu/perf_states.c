@@ -60,7 +60,7 @@ static void discover_residency(struct catalog *catalog)
             if (!channel_is_available(&trial))
                 catalog_add_missing(catalog, "residency.*", "fraction", trial.reason, trial.fix);
             else if (parts || (parts = parts_read(pool)))
-                counters_add_residency(catalog, parts, i == 0 ? PART_CORE : PART_PACKAGE,
+                counters_add_residency(catalog, parts, i == 0 ? ONE_CORE : ONE_PACKAGE,
                                        pool_printf(pool, "C%d", state), counter, cpus);
         }
     }
