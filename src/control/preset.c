@@ -10,10 +10,10 @@
 /* SMT stays as it is: turning it off takes CPUs away from whatever is pinned to them. */
 static const struct ingredient {
     const char *name;
-    const char *values[3]; /* the first that the machine takes */
+    const char *values[4]; /* the first that the machine takes */
 } quiet[] = {
     {"governor", {"performance"}},           {"turbo", {"off"}},
-    {"min-uncore-frequency", {"max"}},       {"deepest-idle-state", {"C1", "C1_ACPI", "WFI"}},
+    {"min-uncore-frequency", {"max"}},       {"deepest-idle-state", {"C1", "C1_ACPI", "C1E", "WFI"}},
     {"transparent-huge-pages", {"madvise"}}, {"swappiness", {"1"}},
 };
 

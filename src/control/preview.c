@@ -21,7 +21,7 @@ struct maker {
 
 static bool covers(const struct part *domain, const struct part *part)
 {
-    return domain->kind == PART_ALL ||
+    return domain->kind == PART_ALL || part->kind == PART_ALL ||
            (domain->kind == part->kind && cpu_list_has(&domain->numbers, cpu_list_next(&part->numbers, -1)));
 }
 
@@ -36,11 +36,19 @@ static const struct control_reading *present_reading(struct maker *maker, const 
         struct setting_name whole = control_whole_name(name->control);
         control_readings_add(present, setting_name_string(&whole, maker->pool));
     }
-    for (size_t i = first; i < present->count; i++)
-        if (present->items[i].name.control == name->control &&
-            covers(&present->items[i].name.part, &name->part))
-            return present->items[i].missing ? NULL : &present->items[i];
-    return NULL;
+    static const struct control_reading mixed = {.state.word = "mixed"};
+    const struct control_reading *found = NULL;
+    for (size_t i = first; i < present->count; i++) {
+        const struct control_reading *reading = &present->items[i];
+        if (reading->name.control != name->control || reading->missing ||
+            !covers(&reading->name.part, &name->part))
+            continue;
+        /* One switch for all CPUs may stand over a switch for each. */
+        if (found && !strings_equal(found->state.word, reading->state.word))
+            return &mixed;
+        found = reading;
+    }
+    return found;
 }
 
 /* NULL unless it is a word. */
@@ -97,7 +105,7 @@ static bool describe_switch(struct maker *maker, const struct change *change, co
 {
     bool on = strcmp(change->value, "0") != 0;
     const struct control_reading *reading = present_reading(maker, &draft->name);
-    draft->row.before = reading ? control_reading_value(reading, maker->pool) : NULL;
+    draft->row.before = reading && reading->name.control ? control_reading_value(reading, maker->pool) : NULL;
     draft->row.after = !on ? "off" : "on";
     return !on || (draft->row.changes && !is_planned(maker->changes, limit));
 }

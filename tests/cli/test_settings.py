@@ -105,8 +105,11 @@ def test_what_get_saves_applies_without_change_and_brings_it_back(tune, box, tmp
 
 
 @pytest.mark.parametrize("name", ["intel-granite-rapids-2s", "amd-genoa-2s", "arm-four-core-types"])
-def test_a_real_machine_s_saved_settings_fit_it(ergmeter, unpack, name):
-    env = {"ERGMETER_SYSROOT": unpack(name)}
+def test_a_real_machine_s_saved_settings_fit_it(ergmeter, captures, tmp_path, name):
+    # The first ten CPUs stand for the rest, whose 60,000 files are slow to unpack.
+    others = ["--exclude=cpu[1-9][0-9]*", "--exclude=policy[1-9][0-9]*"]
+    run("tar", "-xf", captures / f"sysfs/{name}/{name}.tar.gz", "-C", tmp_path, *others)
+    env = {"ERGMETER_SYSROOT": tmp_path}
     saved = ergmeter("get", "-o", "-", env=env).stdout
     result = json.loads(ergmeter("set", "-n", "-", "--json", "-", input=saved, env=env).stdout)
     assert any(row["name"].startswith("max-frequency") for row in result["changes"])
@@ -274,6 +277,21 @@ def test_a_run_that_cannot_start_writes_nothing(tune, box, tmp_path):
     assert (tmp_path / "earlier").read_text() == "kept"
     tune("run", "--set", "turbo=off", "-o", "new", "--json", "new/summary", "--", "true", cwd=tmp_path)
     assert switch.stat().st_mtime > 0
+
+
+def test_boost_shows_as_on_and_off(ergmeter, tmp_path):
+    box = Tunable(tmp_path, steps=(800000, 2000000))
+    tune = functools.partial(ergmeter, env=box.env)
+    assert changes(tune, "turbo=off") == {"turbo": ("on", "off")}
+    box.write(box.policy(0, "boost"), 0)
+    assert changes(tune, "turbo=off") == {"turbo": ("mixed", "off")}
+
+
+def test_the_quiet_preset_where_c1e_is_the_first_sleep(tune, box):
+    for cpu in range(box.cpus):
+        box.write(f"{CPU}/cpu{cpu}/cpuidle/state1/name", "C1E")
+        box.write(f"{CPU}/cpu{cpu}/cpuidle/state2/name", "C3")
+    assert changes(tune, "preset=quiet")["deepest-idle-state.cpu.0-3"] == ("all", "C1E")
 
 
 def test_a_limit_s_switch_shows_as_its_value(tune):
