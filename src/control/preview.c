@@ -105,7 +105,9 @@ static bool describe_switch(struct maker *maker, const struct change *change, co
 {
     bool on = strcmp(change->value, "0") != 0;
     const struct control_reading *reading = present_reading(maker, &draft->name);
-    draft->row.before = reading && reading->name.control ? control_reading_value(reading, maker->pool) : NULL;
+    draft->row.before = reading && reading->name.control
+                            ? pool_string(maker->pool, control_reading_value(reading, maker->pool))
+                            : NULL;
     draft->row.after = !on ? "off" : "on";
     return !on || (draft->row.changes && !is_planned(maker->changes, limit));
 }
