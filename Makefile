@@ -13,7 +13,7 @@ RIG_PACKAGES = qemu-system-arm qemu-system-x86 seabios ipxe-qemu acpica-tools cp
 LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy shellcheck mypy
 
 # TSan can find something only where our own threads share data.
-THREADED_TESTS = $(patsubst %,tests/cli/test_%.py,regions harmless meters meters_redfish energy nvidia watch capture roofline)
+THREADED_TESTS = $(patsubst %,tests/cli/test_%.py,regions harmless meters meters_redfish energy nvidia watch capture roofline governor)
 
 BUILD = build
 JOBS = $(shell nproc)

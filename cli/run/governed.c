@@ -54,7 +54,9 @@ int governed_start(struct governed *governed, struct subject *subject, const str
 {
     if (!governed->is_needed)
         return 0;
-    governed->command = (struct target){TARGET_COMMAND, subject->child, .command = &subject->launch->times};
+    /* The governor's thread has no use for the command's times, which this one writes. */
+    static const struct command_times UNTIMED;
+    governed->command = (struct target){TARGET_COMMAND, subject->child, .command = &UNTIMED};
     const struct setup *setup = &subject->launch->setup;
     struct governor_config config = {hold, &governed->command, setup->pins ? &setup->cpus : NULL};
     int result = governor_start(&governed->governor, &config);

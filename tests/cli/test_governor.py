@@ -101,6 +101,12 @@ def runs(ergmeter, program, shim, tmp_path_factory):
         }
 
 
+@pytest.fixture
+def own_guardian(sanitizer):
+    if sanitizer == "thread":
+        pytest.skip("a library built for this sanitizer cannot be run as a guardian")
+
+
 def start(command, machine):
     environment = os.environ | {name: str(value) for name, value in machine.env.items()}
     return subprocess.Popen(
@@ -180,6 +186,7 @@ def test_without_regions_instructions_measure_progress(runs, phase, settings):
 
 
 @pytest.mark.parametrize("way", ["library", "forked"])
+@pytest.mark.usefixtures("own_guardian")
 def test_one_call_in_a_program(runs, way):
     machine, (output, report) = runs[way].result()
     assert usual([most for _, most, _ in calls(output, "memory")[-15:]]) == SLOWEST
@@ -201,6 +208,7 @@ def test_a_file_gives_a_region_its_settings(ergmeter, program, tmp_path):
     assert run.regions["typo"]["outcome"] == "not-entered"
 
 
+@pytest.mark.usefixtures("own_guardian")
 def test_a_program_gives_a_region_its_settings(program, tmp_path):
     machine = Simulated(tmp_path)
     command = [program("simulated_phases"), "-pn2", "-l1", "-s"]
@@ -251,12 +259,14 @@ def wait_until(condition):
 
 
 @pytest.mark.parametrize("victim", ["ergmeter", "its command", "a program alone"])
-def test_a_kill_inside_a_region_is_undone(ergmeter, program, tmp_path, victim):
+def test_a_kill_inside_a_region_is_undone(ergmeter, program, tmp_path, victim, request):
     machine = Simulated(tmp_path / "machine")
     command = [program("simulated_phases"), "-n1", "-l60000", "-s", "max-frequency=min", "memory"]
     command = ["sh", "-c", 'echo $$; exec "$@"', "sh", *command]
     if victim != "a program alone":
         command = [ergmeter.path, "run", *TUNE, "--", *command]
+    else:
+        request.getfixturevalue("own_guardian")
     with start(command, machine) as process:
         pid = int(process.stdout.readline())
         try:
