@@ -26,7 +26,7 @@ def cpu_time(process: subprocess.Popen[bytes]) -> float:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def interrupt_time() -> float:
@@ -66,10 +66,11 @@ def xz(scratch: Path, count: int) -> list[str]:
 
 def rows(ergmeter: Path, scratch: Path) -> Iterator[tuple[str, str, str, bool | None]]:
     profile = [str(ergmeter), "profile", "--"]
+    unwrapped: list[str] = []
     for what, wrapper, long, short in (
         ("Profile of xz", profile, xz(scratch, 90000), xz(scratch, 8000)),
         ("  of a shell loop", profile, shell_loop(140000), shell_loop(8000)),
-        ("  noise: the loop against itself", [], shell_loop(140000), shell_loop(8000)),
+        ("  noise: the loop against itself", unwrapped, shell_loop(140000), shell_loop(8000)),
     ):
         fixed, shares = cost(wrapper, long, short)
         low, median, high = statistics.quantiles(shares)

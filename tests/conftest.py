@@ -47,7 +47,14 @@ def build():
 @pytest.fixture(scope="session")
 def binaries(build):
     """A copy of what was built that any user can run, wherever the checkout is."""
-    patterns = ["ergmeter", "ergmeter-*.so", "libergmeter.so.?", "examples/*", "tests/programs/*", "tests/shims/*"]
+    patterns = [
+        "ergmeter",
+        "ergmeter-*.so",
+        "libergmeter.so.?",
+        "examples/*",
+        "tests/programs/*",
+        "tests/shims/*",
+    ]
     with public_folder(0o755) as folder:
         for pattern in patterns:
             for path in build.glob(pattern):
