@@ -1,11 +1,9 @@
 #include "compare/command_line.h"
 
 #include "base/error.h"
+#include "os/binary.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const char BLANKS[] = " \t";
 
@@ -43,17 +41,7 @@ static bool is_assignment(const char *word)
 /* Once, so that no run pays for the search. */
 static const char *find_program(const char *name, struct pool *pool)
 {
-    if (strchr(name, '/'))
-        return name;
-    for (const char *folders = getenv("PATH"); folders;) {
-        int length = (int)strcspn(folders, ":");
-        const char *path = pool_printf(pool, "%.*s/%s", length ? length : 1, length ? folders : ".", name);
-        struct stat file;
-        if (stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0)
-            return path;
-        folders = folders[length] ? folders + length + 1 : NULL;
-    }
-    return NULL;
+    return strchr(name, '/') ? name : binary_find_program(name, pool);
 }
 
 /* The arguments have room for two more. */

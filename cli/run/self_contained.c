@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "base/text.h"
+#include "os/binary.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -13,17 +14,8 @@ enum { LARGEST_PROGRAM = 1 << 20 };
 
 static int open_on_path(const char *command, struct pool *pool)
 {
-    const char *folders = getenv("PATH");
-    if (strchr(command, '/'))
-        return open(command, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    while (folders && *folders) {
-        int length = (int)strcspn(folders, ":");
-        const char *path = pool_printf(pool, "%.*s%s%s", length, folders, length ? "/" : "", command);
-        if (access(path, X_OK) == 0)
-            return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        folders += length + (folders[length] == ':');
-    }
-    return -1;
+    const char *path = binary_find_program(command, pool);
+    return path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 }
 
 /* Of the strings in a program, which include the names of its libraries and of what it takes from them. */
