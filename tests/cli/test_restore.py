@@ -216,7 +216,8 @@ def test_without_permission(public, as_user):
 
 
 @needs_root
-def test_users_share_a_machine(public, as_user):
+@pytest.mark.parametrize("job_user", [NOBODY, 1])
+def test_users_share_a_machine(public, as_user, job_user):
     grant(public)
     run("install", "-d", "-m", "1770", "-g", NOBODY, public.folder)
     with public.running(CAP, umask=0o077):
@@ -225,7 +226,7 @@ def test_users_share_a_machine(public, as_user):
     public.abandon(CAP, **as_user)
     assert "as that user" in public.ergmeter("set", CAP, check=False).stderr
     assert caps(public) == CAPPED
-    job = {"ERGMETER": public.command, "SLURM_JOB_UID": NOBODY, "SLURM_JOB_GID": NOBODY, "PATH": None}
+    job = {"ERGMETER": public.command, "SLURM_JOB_UID": job_user, "PATH": None}
     public.log.unlink(missing_ok=True)
     run(SOURCE / "share/slurm/epilog", env=public.env | job, cwd="/")
     assert caps(public) == FREE
