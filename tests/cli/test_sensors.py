@@ -52,7 +52,7 @@ CAPTURED = {
         "temperature.unnamed.foosensor.temp2": 54,
         "temperature.zone.cpu-thermal": 12.376,
     },
-    "procfs": {"temperature": 49.925, "temperature.zone.acpitz": -44, "gpu.1.memory-used": 1490378752},
+    "procfs": {"temperature": 49.925, "temperature.zone.acpitz": -44, "gpu.0.memory-used": 1490378752},
     "kepler": {"sensor.ina3221.1.power3": 0.66, "sensor.multi_sensor.package.power2": 30},
     "k10temp-nvme": {
         "temperature.package.0": 31.875,
