@@ -83,10 +83,7 @@ static void render_json(const void *result, struct text *out)
         json_object_close(&json);
     }
     json_array_close(&json);
-    json_array_open(&json, "notes");
-    for (size_t i = 0; i < request->changes.notes.count; i++)
-        json_put_string(&json, NULL, request->changes.notes.items[i]);
-    json_array_close(&json);
+    json_put_names(&json, "notes", request->changes.notes);
     json_object_close(&json);
     json_end_line(&json);
 }

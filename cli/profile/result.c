@@ -100,14 +100,6 @@ void profile_text(const struct profile *profile, struct text *out)
 
 /* ---- For programs ---- */
 
-static void put_names(struct json *json, const char *key, struct names names)
-{
-    json_array_open(json, key);
-    for (size_t i = 0; i < names.count; i++)
-        json_put_string(json, NULL, names.items[i]);
-    json_array_close(json);
-}
-
 static void put_facts(struct json *json, const struct profile *profile)
 {
     const struct collector *collector = profile->collector;
@@ -131,7 +123,7 @@ static void put_facts(struct json *json, const struct profile *profile)
     json_put_number(json, "outside_region", (double)collector->outside_region);
     json_put_number(json, "lost", (double)collector->lost);
     json_put_number(json, "throttled", (double)collector->throttled);
-    put_names(json, "warnings", profile->warnings);
+    json_put_names(json, "warnings", profile->warnings);
 }
 
 void profile_json(const struct profile *profile, struct text *out)
@@ -140,7 +132,7 @@ void profile_json(const struct profile *profile, struct text *out)
     struct json json = {.text = out};
     json_object_open(&json, NULL);
     json_put_number(&json, "format", 1);
-    put_names(&json, "command", profile->run->command);
+    json_put_names(&json, "command", profile->run->command);
     json_put_number(&json, "exit_status", profile->run->exit_status);
     put_facts(&json, profile);
     json_array_open(&json, "functions");

@@ -9,10 +9,7 @@ static void put_point(struct json *json, const struct point *point)
     const struct placement *placement = &point->placement;
     json_object_open(json, NULL);
     json_put_optional(json, "record", point->record);
-    json_array_open(json, "path");
-    for (size_t i = 0; i < point->path.count; i++)
-        json_put_string(json, NULL, point->path.items[i]);
-    json_array_close(json);
+    json_put_names(json, "path", point->path);
     json_put_string(json, "status", erg_status_name(point->status));
     json_put_optional(json, "reason", point->reason);
     json_put_string(json, "work", point->source);

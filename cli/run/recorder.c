@@ -56,12 +56,7 @@ int recorder_invite(const struct recorder *recorder, struct subject *subject)
 
 void recorder_warn(struct recorder *recorder, const char *message)
 {
-    struct names *warnings = &recorder->run.warnings;
-    const char **items = pool_grow(&recorder->pool, warnings->items, warnings->count, sizeof(*items));
-    if (!items)
-        return;
-    warnings->items = items;
-    items[warnings->count++] = message;
+    names_add(&recorder->run.warnings, message, &recorder->pool);
 }
 
 /* The run goes on, and what is in memory is still reported. */

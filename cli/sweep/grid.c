@@ -115,15 +115,6 @@ int sweep_count_option(const struct arguments *arguments, const char *name, size
     return 0;
 }
 
-static void add_name(struct sweep_grid *grid, struct names *names, const char *name)
-{
-    const char **items = pool_grow(&grid->pool, names->items, names->count, sizeof(*items));
-    if (items) {
-        names->items = items;
-        items[names->count++] = name;
-    }
-}
-
 static bool is_in_hook(const struct sweep_grid *grid, const char *text)
 {
     return (grid->prepare && strstr(grid->prepare, text)) || (grid->cleanup && strstr(grid->cleanup, text));
@@ -161,10 +152,11 @@ static int take_option(struct sweep_grid *grid, const struct given_option *optio
     if (strcmp(option->name, "vary") == 0 || strcmp(option->name, "param") == 0)
         return add_axis(grid, option->value, strcmp(option->name, "param") == 0);
     if (strcmp(option->name, "set") == 0)
-        add_name(grid, &grid->fixed, option->value);
+        names_add(&grid->fixed, option->value, &grid->pool);
     for (size_t i = 0; i < COUNT_OF(sensor_options); i++)
         if (strcmp(option->name, sensor_options[i].name) == 0)
-            add_name(grid, &grid->sensors, pool_printf(&grid->pool, "--%s=%s", option->name, option->value));
+            names_add(&grid->sensors, pool_printf(&grid->pool, "--%s=%s", option->name, option->value),
+                      &grid->pool);
     return 0;
 }
 

@@ -4,21 +4,13 @@
 
 #include <math.h>
 
-static void put_names(struct json *json, const char *key, const struct names *names)
-{
-    json_array_open(json, key);
-    for (size_t i = 0; i < names->count; i++)
-        json_put_string(json, NULL, names->items[i]);
-    json_array_close(json);
-}
-
 static void put_axis(struct json *json, const struct axis *axis)
 {
     json_object_open(json, NULL);
     json_put_string(json, "name", axis->name);
     json_put_bool(json, "parameter", axis->is_parameter);
     json_put_bool(json, "in_command", axis->is_in_command);
-    put_names(json, "values", &axis->values);
+    json_put_names(json, "values", axis->values);
     if (axis->unit) {
         json_put_string(json, "unit", axis->unit);
         json_array_open(json, "numbers");
@@ -31,13 +23,13 @@ static void put_axis(struct json *json, const struct axis *axis)
 
 void grid_put(struct json *json, const struct sweep_grid *grid)
 {
-    put_names(json, "command", &grid->command);
+    json_put_names(json, "command", grid->command);
     json_array_open(json, "axes");
     for (size_t a = 0; a < grid->axis_count; a++)
         put_axis(json, &grid->axes[a]);
     json_array_close(json);
-    put_names(json, "set", &grid->fixed);
-    put_names(json, "sensors", &grid->sensors);
+    json_put_names(json, "set", grid->fixed);
+    json_put_names(json, "sensors", grid->sensors);
     json_put_string(json, "prepare", grid->prepare);
     json_put_string(json, "cleanup", grid->cleanup);
     json_put_number(json, "cooldown", grid->cooldown);

@@ -143,10 +143,7 @@ void study_json(const void *result, struct text *out)
     put_contrast(&json, "wall-time", "s", &study->time);
     put_contrast(&json, "energy", "J", &study->energy);
     json_object_close(&json);
-    json_array_open(&json, "notes");
-    for (size_t i = 0; i < study->notes.count; i++)
-        json_put_string(&json, NULL, study->notes.items[i]);
-    json_array_close(&json);
+    json_put_names(&json, "notes", study->notes);
     json_object_close(&json);
     json_end_line(&json);
 }

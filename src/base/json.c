@@ -99,3 +99,11 @@ void json_end_line(struct json *json)
 {
     put_mark(json, "\n", false);
 }
+
+void json_put_names(struct json *json, const char *key, struct names names)
+{
+    json_array_open(json, key);
+    for (size_t i = 0; i < names.count; i++)
+        json_put_string(json, NULL, names.items[i]);
+    json_array_close(json);
+}

@@ -1,6 +1,7 @@
 /* Writes JSON into a text. `key` is NULL for the items of an array and for the outermost value. */
 #pragma once
 
+#include "base/names.h"
 #include "base/text.h"
 
 #include <stdbool.h>
@@ -18,6 +19,7 @@ void json_array_close(struct json *json);
 void json_put_string(struct json *json, const char *key, const char *string);
 /* Writes nothing for NULL. */
 void json_put_optional(struct json *json, const char *key, const char *string);
+void json_put_names(struct json *json, const char *key, struct names names);
 /* NaN and infinity become null. */
 void json_put_number(struct json *json, const char *key, double number);
 void json_put_bool(struct json *json, const char *key, bool truth);

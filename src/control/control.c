@@ -54,11 +54,7 @@ void change_list_note(struct change_list *list, const char *format, ...)
     for (size_t i = 0; i < list->notes.count; i++)
         if (strcmp(list->notes.items[i], note) == 0)
             return;
-    const char **items = pool_grow(&list->pool, list->notes.items, list->notes.count, sizeof(*items));
-    if (!items)
-        return;
-    items[list->notes.count++] = note;
-    list->notes.items = items;
+    names_add(&list->notes, note, &list->pool);
 }
 
 const char *change_list_value(const struct change_list *list, const struct knob_driver *driver,

@@ -34,7 +34,6 @@ int settings_put(struct settings *settings, const char *key, const char *value, 
 int settings_read(struct settings *settings, const char *path);
 /* As a whole settings file. */
 void settings_format(const struct settings *settings, struct text *out);
-int settings_write(const struct settings *settings, FILE *stream);
 void settings_free(struct settings *settings);
 
 /* The regions that have settings, each once. */

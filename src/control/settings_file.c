@@ -218,14 +218,3 @@ void settings_format(const struct settings *settings, struct text *out)
     out->failed |= pool.failed;
     pool_free(&pool);
 }
-
-int settings_write(const struct settings *settings, FILE *stream)
-{
-    struct text out = {0};
-    settings_format(settings, &out);
-    int error = out.failed ? fail_no_memory() : 0;
-    if (!error && (fputs(text_string(&out), stream) == EOF || fflush(stream) == EOF))
-        error = fail(errno, "cannot write the settings: %s", strerror(errno));
-    text_free(&out);
-    return error;
-}

@@ -127,14 +127,8 @@ static bool is_first_sight(struct expansion *expansion, const void *owner, const
 
 static void add_name(struct expansion *expansion, const char *name)
 {
-    struct names *names = &expansion->names;
-    if (!is_first_sight(expansion, NULL, name))
-        return;
-    const char **items = pool_grow(expansion->table->pool, names->items, names->count, sizeof(*items));
-    if (items) {
-        names->items = items;
-        items[names->count++] = name;
-    }
+    if (is_first_sight(expansion, NULL, name))
+        names_add(&expansion->names, name, expansion->table->pool);
 }
 
 static bool add_matches(struct expansion *expansion, const char *pattern, unsigned kinds)

@@ -6,17 +6,13 @@
 #pragma once
 
 #include "base/cpu_list.h"
+#include "base/names.h"
 #include "base/pool.h"
 #include "base/text.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-struct names {
-    const char **items;
-    size_t count;
-};
 
 /* NULL on the real machine. */
 const char *sysroot(void);

@@ -197,10 +197,7 @@ int record_write_totals(const char *folder, const struct run_totals *run, uint64
     if (run->passes)
         json_put_number(&json, "passes", run->passes);
     run_settings_put(&json, &run->settings);
-    json_array_open(&json, "command");
-    for (size_t i = 0; i < run->command.count; i++)
-        json_put_string(&json, NULL, run->command.items[i]);
-    json_array_close(&json);
+    json_put_names(&json, "command", run->command);
     record_close_line(&json);
 
     put_channels(&json, run->channels);

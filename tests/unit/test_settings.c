@@ -106,8 +106,12 @@ static void test_any_region_name_survives_a_file(void **state)
     }
     char path[] = "/tmp/ergmeter-settings-XXXXXX";
     FILE *stream = fdopen(mkstemp(path), "w");
-    assert_int_equal(settings_write(&written, stream), 0);
-    fclose(stream);
+    struct text file = {0};
+    settings_format(&written, &file);
+    assert_false(file.failed);
+    assert_int_not_equal(fputs(text_string(&file), stream), EOF);
+    text_free(&file);
+    assert_int_equal(fclose(stream), 0);
     int error = settings_read(&read, path);
     unlink(path);
     assert_int_equal(error, 0);

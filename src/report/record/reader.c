@@ -221,12 +221,7 @@ static void read_machine(struct summary *summary, struct record_file *file)
 
 static void note_series(struct summary *summary, const char *path)
 {
-    struct names *series = &summary->series;
-    const char **items = pool_grow(&summary->pool, series->items, series->count, sizeof(*items));
-    if (!items)
-        return;
-    series->items = items;
-    items[series->count++] = pool_string(&summary->pool, path);
+    names_add(&summary->series, pool_string(&summary->pool, path), &summary->pool);
 }
 
 void record_mark_read(struct summary *summary, const char *file_name)

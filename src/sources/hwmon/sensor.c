@@ -22,11 +22,7 @@ struct sensor sensor_of(struct pool *pool, const char *file, double scale)
 
 void sensor_include(struct pool *pool, struct sensor *sensor, const char *file)
 {
-    const char **items = pool_grow(pool, sensor->files.items, sensor->files.count, sizeof(*items));
-    if (!items)
-        return;
-    items[sensor->files.count++] = file;
-    sensor->files.items = items;
+    names_add(&sensor->files, file, pool);
 }
 
 /* Cray's files have a unit and a time after the number. Counts above INT64_MAX keep their bits. */
